@@ -8,7 +8,7 @@ mod twin;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use vramlings_engine::{Backend, Bytes};
+use vramlings_engine::{Backend, Bytes, Card, ErrorKind};
 use vramlings_trace::command::Scenario;
 use vramlings_trace::run::{Run, Step};
 use vramlings_trace::{Program, picture, table};
@@ -20,11 +20,14 @@ use vramlings_trace::{Program, picture, table};
 /// `INSTA_UPDATE=always cargo test` writes them anew.
 pub struct Pins {
     number: &'static str,
+    programs: &'static [Program],
     root: PathBuf,
     runs: Vec<(&'static str, Run)>,
     anchors: Vec<(String, String)>,
     /// File names, and what they must hold.
     pictures: Vec<(String, String)>,
+    /// The programs whose twins peak and reserve otherwise.
+    only_allocated: Vec<&'static str>,
 }
 
 impl Pins {
@@ -44,7 +47,38 @@ impl Pins {
         };
         let pictures = lesson.programs.iter().zip(&runs).map(draw).collect();
         let root = Path::new(solution_dir).join("../..");
-        Pins { number: lesson.number, root, runs, anchors, pictures }
+        let (number, programs) = (lesson.number, lesson.programs);
+        Pins { number, programs, root, runs, anchors, pictures, only_allocated: Vec::new() }
+    }
+
+    /// The same programs under `--card`, to read figures from. It has no anchors or pictures.
+    #[must_use]
+    pub fn on(&self, card: Card) -> Pins {
+        // `dry` is far quicker, but cannot run a program that reads a value.
+        let run = |program: &Program| {
+            let run = match program.run_on(Some(Backend::Dry), Some(card)) {
+                Err(error) if error.kind() == ErrorKind::NoValues => {
+                    program.run_on(Some(Backend::Sim), Some(card))
+                }
+                run => run,
+            };
+            let fail = |error| panic!("{} failed on an {}: {error}", program.name, card.name);
+            (program.name, run.unwrap_or_else(fail))
+        };
+        let (anchors, pictures, only_allocated) = Default::default();
+        let runs = self.programs.iter().map(run).collect();
+        Pins { root: self.root.clone(), runs, anchors, pictures, only_allocated, ..*self }
+    }
+
+    /// A program's table, as a chapter shows it.
+    pub fn table(&self, program: &str) -> String {
+        table::plain(self.run_of(program))
+    }
+
+    /// Leaves a program's peak and reserved bytes out of the comparison with its twin. This is for
+    /// a twin that uses a library which the program only imitates; the chapter must say how they differ.
+    pub fn compare_only_allocated(&mut self, program: &'static str) {
+        self.only_allocated.push(program);
     }
 
     /// The allocated bytes after every step of a program.
@@ -110,12 +144,9 @@ impl Pins {
         self.pictures.push(("poster.svg".into(), pictures::poster(&panels)));
     }
 
-    /// Compares the runs with the twin's recording, and the figures and pictures with the book's.
+    /// Compares the runs with the twin's recordings, and the figures and pictures with the book's.
     pub fn check(self) {
-        let folder = self.root.join(format!("lessons/lesson{}", self.number));
-        if let Err(reason) = twin::compare(&folder, &self.runs) {
-            panic!("lesson{}: {reason}", self.number);
-        }
+        self.compare_with_twin();
         let anchored = |(name, text): &(String, String)| {
             format!("ANCHOR: {name}\n{}\nANCHOR_END: {name}\n", text.trim_end())
         };
@@ -133,6 +164,26 @@ impl Pins {
                 "book/pictures/{0}: {reason}. Run `INSTA_UPDATE=always cargo test -p solution{0}`.",
                 self.number
             );
+        }
+    }
+
+    fn compare_with_twin(&self) {
+        let folder = self.root.join(format!("lessons/lesson{}", self.number));
+        let compare = |file: &str, runs: &[(&str, Run)]| {
+            if let Err(reason) = twin::compare(&folder, file, runs, &self.only_allocated) {
+                panic!("lesson{}, {file}: {reason}", self.number);
+            }
+        };
+        let has_card = self.programs.iter().any(|program| program.card.is_some());
+        if !has_card {
+            compare("twin.recorded.txt", &self.runs);
+        }
+        for card in [Card::A100, Card::H100] {
+            let file = format!("twin.{}.txt", card.name.to_lowercase());
+            // A private lesson need not have been recorded on a card that it does not use.
+            if has_card || folder.join(&file).exists() {
+                compare(&file, &self.on(card).runs);
+            }
         }
     }
 

@@ -13,24 +13,35 @@ const RECORD_AGAIN: &str = "tests/parity/oracle/run tests/parity/oracle/record_t
 enum Line {
     Program(String),
     /// The label, then the allocated, peak and reserved MiB.
-    Step(String, [f64; 3]),
+    Step(String, Vec<f64>),
     OutOfMemory,
 }
 
-pub(super) fn compare(folder: &Path, runs: &[(&str, Run)]) -> Result<(), String> {
+/// Of the programs in `only_allocated`, the peak and reserved bytes are not compared.
+pub(super) fn compare(
+    folder: &Path,
+    recording: &str,
+    runs: &[(&str, Run)],
+    only_allocated: &[&str],
+) -> Result<(), String> {
     let read = |name: &str| match std::fs::read_to_string(folder.join(name)) {
         Ok(text) => Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")),
         Err(error) => Err(format!("cannot read {name}: {error}")),
     };
-    compare_texts(&read("twin.py")?, &read("twin.recorded.txt")?, runs)
+    compare_texts(&read("twin.py")?, &read(recording)?, runs, only_allocated)
 }
 
-fn compare_texts(source: &str, recording: &str, runs: &[(&str, Run)]) -> Result<(), String> {
+fn compare_texts(
+    source: &str,
+    recording: &str,
+    runs: &[(&str, Run)],
+    only_allocated: &[&str],
+) -> Result<(), String> {
     if !recording.lines().any(|line| line == format!("# twin.py sha256 {}", digest(source))) {
         return Err(format!("twin.py has changed since it was recorded; run `{RECORD_AGAIN}`"));
     }
-    let recorded: Vec<Line> = recording.lines().filter_map(parse).collect();
-    let ours: Vec<Line> = runs.iter().flat_map(|(name, run)| lines(name, run)).collect();
+    let recorded = comparable(recording.lines().filter_map(parse), only_allocated);
+    let ours = comparable(runs.iter().flat_map(|(name, run)| lines(name, run)), only_allocated);
     match (0..recorded.len().max(ours.len())).find(|&at| recorded.get(at) != ours.get(at)) {
         None => Ok(()),
         Some(at) => {
@@ -41,6 +52,19 @@ fn compare_texts(source: &str, recording: &str, runs: &[(&str, Run)]) -> Result<
             ))
         }
     }
+}
+
+fn comparable(lines: impl Iterator<Item = Line>, only_allocated: &[&str]) -> Vec<Line> {
+    let mut lines: Vec<Line> = lines.collect();
+    let mut is_partial = false;
+    for line in &mut lines {
+        match line {
+            Line::Program(name) => is_partial = only_allocated.contains(&name.as_str()),
+            Line::Step(_, figures) if is_partial => figures.truncate(1),
+            _ => {}
+        }
+    }
+    lines
 }
 
 fn digest(source: &str) -> String {
@@ -58,14 +82,16 @@ fn parse(line: &str) -> Option<Line> {
     let (label, figures) = line.rsplit_once(" | ")?;
     let figures: Vec<f64> =
         figures.split_whitespace().map(str::parse).collect::<Result<_, _>>().ok()?;
-    Some(Line::Step(label.trim().into(), figures.try_into().ok()?))
+    (figures.len() == 3).then(|| Line::Step(label.trim().into(), figures))
 }
 
 fn lines(name: &str, run: &Run) -> Vec<Line> {
     let steps = run.steps.iter().map(|step| {
         Line::Step(
             step.label.clone(),
-            [step.allocated, step.peak, step.reserved].map(|bytes| bytes as f64 / MIB as f64),
+            [step.allocated, step.peak, step.reserved]
+                .map(|bytes| bytes as f64 / MIB as f64)
+                .into(),
         )
     });
     let end = run.error.as_ref().map(|_| Line::OutOfMemory);
@@ -80,13 +106,30 @@ mod tests {
     use super::*;
 
     fn verdict(source: &str, output: &str) -> Result<(), String> {
+        verdict_with(source, output, &[])
+    }
+
+    fn verdict_with(source: &str, output: &str, only_allocated: &[&str]) -> Result<(), String> {
         let program = Program::new("demo", "", |trace| {
             let _x = Tensor::zeros(&[512, 512], &trace.device()?)?;
             trace.step("x");
             Ok(())
         });
         let recording = format!("# twin.py sha256 {}\n{output}", digest("recorded source"));
-        compare_texts(source, &recording, &[("demo", program.run(Some(Backend::Dry)).unwrap())])
+        compare_texts(
+            source,
+            &recording,
+            &[("demo", program.run(Some(Backend::Dry)).unwrap())],
+            only_allocated,
+        )
+    }
+
+    #[test]
+    fn only_a_named_program_may_peak_otherwise() {
+        let verdict = |output, name| verdict_with("recorded source", output, &[name]);
+        assert_eq!(verdict("== demo: MiB\nx | 1.0 3.0 4.0", "demo"), Ok(()));
+        assert!(verdict("== demo: MiB\nx | 1.0 3.0 4.0", "other").is_err());
+        assert!(verdict("== demo: MiB\nx | 2.0 1.0 2.0", "demo").is_err());
     }
 
     #[test]

@@ -68,9 +68,14 @@ impl Scenario {
         let Some(name) = options.name.as_deref() else {
             return self.show_programs(self.programs, &options, out);
         };
-        if let Some(program) = self.programs.iter().find(|program| program.name == name) {
+        if let Some(program) = self.programs.iter().find(|program| program.answers_to(name)) {
             self.show_programs(std::slice::from_ref(program), &options, out)
         } else if let Some(exercise) = exercises.iter().find(|exercise| exercise.0 == name) {
+            if options.card.is_some() {
+                return Err(misuse(format!(
+                    "--card is for programs; the target of the exercise {name:?} is fixed"
+                )));
+            }
             self.show_exercise(exercise, &options, out)
         } else {
             Err(misuse(format!("there is no program or exercise {name:?}")))
@@ -86,8 +91,14 @@ impl Scenario {
         self.show_device(out)?;
         let mut runs = Vec::new();
         for program in programs {
-            writeln!(out, "{} {}\n", format!("{}:", program.name).bold(), program.title)?;
-            let run = program.run(None).map_err(io::Error::other)?;
+            writeln!(out, "{} {}", format!("{}:", program.name).bold(), program.title)?;
+            if let Some(card) = options.card.or(program.card) {
+                let remark =
+                    format!("With the scratch memory that PyTorch takes on an {}.", card.name);
+                writeln!(out, "{}", remark.dimmed())?;
+            }
+            writeln!(out)?;
+            let run = program.run_on(None, options.card).map_err(io::Error::other)?;
             writeln!(out, "{}", table::with_bars(&run))?;
             runs.extend((!options.files.is_empty()).then_some(run));
         }
@@ -174,10 +185,11 @@ impl Scenario {
         let programs: Vec<&str> = self.programs.iter().map(|program| program.name).collect();
         let exercises: Vec<&str> = exercises.iter().map(|(name, _)| *name).collect();
         format!(
-            "usage: cargo run -p lesson{} -- [NAME] [--html FILE] [--snapshot FILE] [--graphviz FILE]\n\n\
+            "usage: cargo run -p lesson{} -- [NAME] [--card CARD] [--html FILE] [--snapshot FILE] [--graphviz FILE]\n\n\
              Without a name, runs every program of the scenario.\n  \
              programs   {}\n  \
              exercises  {}\n\n  \
+             --card CARD      also count PyTorch's scratch memory on an a100 or an h100\n  \
              --html FILE      write a page that shows who holds each byte, step by step\n  \
              --snapshot FILE  write PyTorch's memory snapshot of NAME\n  \
              --graphviz FILE  write the graph of NAME at its fullest step, for Graphviz\n",

@@ -3,10 +3,13 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use vramlings_engine::Card;
+
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Options {
     pub name: Option<String>,
     pub files: Vec<(Format, PathBuf)>,
+    pub card: Option<Card>,
     pub wants_help: bool,
 }
 
@@ -26,9 +29,13 @@ impl Options {
                 return Ok(Options { wants_help: true, ..Options::default() });
             } else if text.starts_with('-') {
                 let joined = argument.to_str().and_then(|text| text.split_once('='));
-                match joined {
-                    Some((flag, path)) => options.add_file(flag, Some(path.into()))?,
-                    None => options.add_file(&text, arguments.next())?,
+                let (flag, value) = match joined {
+                    Some((flag, value)) => (flag, Some(value.into())),
+                    None => (&*text, arguments.next()),
+                };
+                match flag {
+                    "--card" => options.set_card(value)?,
+                    _ => options.add_file(flag, value)?,
                 }
             } else if let Some(first) = &options.name {
                 return Err(format!("expected one name, but got {first:?} and {text:?}"));
@@ -44,6 +51,13 @@ impl Options {
             );
         }
         Ok(options)
+    }
+
+    fn set_card(&mut self, name: Option<OsString>) -> Result<(), String> {
+        let name = name.ok_or("--card needs the name of a card, such as a100")?;
+        let card = name.to_string_lossy().parse::<Card>();
+        self.card = Some(card.map_err(|error| error.message().to_string())?);
+        Ok(())
     }
 
     fn add_file(&mut self, flag: &str, path: Option<OsString>) -> Result<(), String> {

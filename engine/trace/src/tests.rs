@@ -4,7 +4,7 @@
 mod awkward;
 
 use serde_json::{Value, json};
-use vramlings_engine::{Backend, Bytes, MIB, Tensor};
+use vramlings_engine::{Backend, Bytes, Card, MIB, Tensor};
 
 use crate::command::Checked;
 use crate::{Program, Trace, snapshot};
@@ -56,6 +56,36 @@ fn number(value: &Value) -> usize {
 
 fn unpickled(bytes: &[u8]) -> Value {
     serde_pickle::from_slice(bytes, serde_pickle::DeOptions::new()).unwrap()
+}
+
+#[test]
+fn a_card_is_the_programs_own_unless_another_is_named() {
+    let product = Program::new("product", "", |trace| {
+        let x = Tensor::zeros(&[512, 512], &trace.device()?)?;
+        let _y = x.clone().matmul(&x)?;
+        trace.step("product");
+        Ok(())
+    });
+    let scratch = |program: &Program, card| {
+        program.run_on(Some(Backend::Dry), card).unwrap().steps[0].peak - 2 * MIB
+    };
+    assert_eq!(scratch(&product, None), 0);
+    let product = product.on(Card::A100);
+    assert_eq!(scratch(&product, None), Card::A100.cublas_workspace);
+    assert_eq!(scratch(&product, Some(Card::H100)), Card::H100.cublas_workspace);
+}
+
+#[test]
+fn the_card_flag_takes_a_known_card_and_a_program() {
+    assert!(command(&["full", "--card=H100"]).unwrap().contains("takes on an H100"));
+    assert!(!command(&["full"]).unwrap().contains("takes on an"));
+    for (arguments, reason) in [
+        (&["--card", "t4"][..], "use a100 or h100"),
+        (&["--card"], "needs the name of a card"),
+        (&["secret", "--card", "a100"], "--card is for programs"),
+    ] {
+        assert!(command(arguments).unwrap_err().contains(reason), "{arguments:?}");
+    }
 }
 
 #[test]

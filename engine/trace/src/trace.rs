@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::panic::Location;
 
 use vramlings_engine::explain::Explanation;
-use vramlings_engine::{Action, Backend, Device, DeviceBuilder, ErrorKind, Result};
+use vramlings_engine::{Action, Backend, Card, Device, DeviceBuilder, ErrorKind, Result};
 
 use crate::recorder::{Log, Recorder};
 use crate::run::{Run, Step};
@@ -18,12 +18,17 @@ pub struct Program {
     pub title: &'static str,
     body: fn(&Trace) -> Result<()>,
     shows_driver: bool,
+    #[doc(hidden)]
+    pub card: Option<Card>,
+    other_name: Option<&'static str>,
 }
 
 /// Where a program gets its device, and marks its steps.
 pub struct Trace {
     /// Overrides `VRAMLINGS_DEVICE`.
     backend: Option<Backend>,
+    /// For each device that does not name a card of its own.
+    card: Option<Card>,
     /// It runs from the last step.
     recorder: RefCell<Option<Recorder>>,
     sampler: RefCell<Sampler>,
@@ -37,7 +42,7 @@ impl Program {
         title: &'static str,
         body: fn(&Trace) -> Result<()>,
     ) -> Program {
-        Program { name, title, body, shows_driver: false }
+        Program { name, title, body, shows_driver: false, card: None, other_name: None }
     }
 
     /// Also shows what the driver sees, and how often it was called.
@@ -46,10 +51,32 @@ impl Program {
         Program { shows_driver: true, ..self }
     }
 
+    /// Counts the scratch memory that PyTorch takes on this card, unless `--card` names another.
+    #[must_use]
+    pub const fn on(self, card: Card) -> Program {
+        Program { card: Some(card), ..self }
+    }
+
+    /// Lets the command line choose a renamed program by its earlier name too.
+    #[must_use]
+    pub const fn also_named(self, name: &'static str) -> Program {
+        Program { other_name: Some(name), ..self }
+    }
+
+    pub(crate) fn answers_to(&self, name: &str) -> bool {
+        self.name == name || self.other_name == Some(name)
+    }
+
     /// Running out of memory is a result to show. Any other error is an error.
     #[doc(hidden)]
     pub fn run(&self, backend: Option<Backend>) -> Result<Run> {
-        let trace = Trace::new(backend);
+        self.run_on(backend, None)
+    }
+
+    /// [`run`](Self::run), with a card in place of the program's own.
+    #[doc(hidden)]
+    pub fn run_on(&self, backend: Option<Backend>, card: Option<Card>) -> Result<Run> {
+        let trace = Trace { card: card.or(self.card), ..Trace::new(backend) };
         let error = match (self.body)(&trace) {
             Err(error) if error.kind() != ErrorKind::OutOfMemory => return Err(error),
             outcome => outcome.err(),
@@ -64,7 +91,7 @@ impl Trace {
     #[doc(hidden)]
     pub fn new(backend: Option<Backend>) -> Trace {
         let (recorder, sampler, run) = Default::default();
-        Trace { backend, recorder, sampler, run }
+        Trace { backend, card: None, recorder, sampler, run }
     }
 
     /// Opens a new device. Steps show the latest one.
@@ -80,6 +107,7 @@ impl Trace {
         settings: impl FnOnce(DeviceBuilder) -> DeviceBuilder,
     ) -> Result<Device> {
         let builder = self.backend.into_iter().fold(Device::builder(), DeviceBuilder::backend);
+        let builder = self.card.into_iter().fold(builder, DeviceBuilder::card);
         let device = settings(builder).open()?;
         self.recorder.replace(Some(Recorder::start(&device)));
         self.sampler.borrow_mut().note_new_device();

@@ -12,26 +12,37 @@ from pathlib import Path
 
 LESSONS = Path(__file__).resolve().parents[3] / "lessons"
 
-# Scratch that depends on the card is off, as it is for the parity cases.
-SETTINGS = {
-    "ORACLE_REDUCE_SCRATCH": "0",
-    "ORACLE_DEVICES": "2",
-    "ORACLE_CAPACITY_MIB": "81920",
-    "CUBLAS_WORKSPACE_CONFIG": ":0:0",
-    "CUBLASLT_WORKSPACE_SIZE": "0",
+MACHINE = {"ORACLE_DEVICES": "2", "ORACLE_CAPACITY_MIB": "81920"}
+
+# On a card, PyTorch keeps its default settings.
+ON_CARDS = {"twin.a100.txt": {"ORACLE_SM": "80"}, "twin.h100.txt": {"ORACLE_SM": "90"}}
+
+# Scratch that depends on the card is off, as it is on a device that has no card.
+WITHOUT_A_CARD = {
+    "twin.recorded.txt": {
+        "ORACLE_REDUCE_SCRATCH": "0",
+        "CUBLAS_WORKSPACE_CONFIG": ":0:0",
+        "CUBLASLT_WORKSPACE_SIZE": "0",
+    }
 }
 
 
-def record(twin: Path) -> None:
+def recordings(twin: Path) -> dict[str, dict[str, str]]:
+    """A scenario that names a card never runs without one."""
+    scenario = (twin.parent / "src/scenario.rs").read_text(encoding="utf-8-sig")
+    return ON_CARDS if ".on(Card::" in scenario else WITHOUT_A_CARD | ON_CARDS
+
+
+def record(twin: Path, name: str, settings: dict[str, str]) -> None:
     run = subprocess.run(
         [sys.executable, twin],
-        env=os.environ | SETTINGS,
+        env=os.environ | MACHINE | settings,
         stdout=subprocess.PIPE,
         text=True,
         check=False,
     )
     if run.returncode != 0:
-        sys.exit(f"{twin} failed, so its recording stays as it was")
+        sys.exit(f"{twin} failed, so its {name} stays as it was")
     # Reading as text drops a byte-order mark and carriage returns, as the Rust test does.
     digest = hashlib.sha256(twin.read_text(encoding="utf-8-sig").encode()).hexdigest()
     header = [
@@ -39,8 +50,8 @@ def record(twin: Path) -> None:
         f"# twin.py sha256 {digest}",
     ]
     lines = header + [line.rstrip() for line in run.stdout.splitlines()]
-    twin.with_name("twin.recorded.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    print(f"recorded {twin.parent.name}")
+    twin.with_name(name).write_text("\n".join(lines) + "\n", encoding="utf-8")
+    print(f"recorded {twin.parent.name}/{name}")
 
 
 def main(names: list[str]) -> None:
@@ -48,7 +59,8 @@ def main(names: list[str]) -> None:
     for twin in twins:
         if not twin.is_file():
             sys.exit(f"there is no {twin}")
-        record(twin)
+        for name, settings in recordings(twin).items():
+            record(twin, name, settings)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ pub use dtype::DType;
 pub use error::{Error, ErrorKind, Result};
 pub use layout::MAX_DIMS;
 pub use ops::{AttentionOptions, Conv2dOptions, TensorOrNumber};
-pub use tensor::Tensor;
+pub use tensor::{Changes, Tensor};
 
 /// What nearly every program needs: `use vramlings_engine::prelude::*;`
 pub mod prelude {

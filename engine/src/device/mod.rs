@@ -23,6 +23,7 @@ pub(crate) use observer::Observer;
 pub use random::RngState;
 pub(crate) use storage::{Elements, Storage, launch};
 pub use watch::Watch;
+pub(crate) use watch::note_values_read;
 
 use crate::Result;
 use crate::allocator::Allocator;

@@ -1,6 +1,6 @@
 //! One allocation on a device, and the ways to read and write it.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use super::Device;
@@ -32,6 +32,8 @@ pub(crate) struct Storage {
     /// Counts in-place changes, so that backward can tell whether a saved tensor is still the same.
     version: Cell<u64>,
     last_write: Cell<Call>,
+    /// The version and the last write, for a [`Changes`](crate::Changes) that may outlive this.
+    shared_write: OnceCell<Rc<Cell<(u64, Call)>>>,
 }
 
 /// Some of a storage's elements.
@@ -59,6 +61,7 @@ impl Storage {
             buffer,
             version: Cell::new(0),
             last_write: Cell::new(Call::current()),
+            shared_write: OnceCell::new(),
         }))
     }
 
@@ -87,6 +90,15 @@ impl Storage {
     pub fn mark_changed(&self) {
         self.version.set(self.version() + 1);
         self.last_write.set(Call::current());
+        if let Some(shared) = self.shared_write.get() {
+            shared.set((self.version(), self.last_write()));
+        }
+    }
+
+    pub fn shared_write(&self) -> Rc<Cell<(u64, Call)>> {
+        self.shared_write
+            .get_or_init(|| Rc::new(Cell::new((self.version(), self.last_write()))))
+            .clone()
     }
 
     /// Copies values to the host for the program. A [`Watch`](crate::Watch) counts it as a read.
@@ -157,7 +169,12 @@ pub(crate) fn launch<const O: usize, const I: usize>(
     if outputs[0].layout.numel() == 0 {
         return Ok(());
     }
-    device.0.watches.note_kernel(flops(kernel, &outputs[0].layout, &inputs));
+    let flops = flops(kernel, &outputs[0].layout, &inputs);
+    let operations = match kernel {
+        Kernel::Copy | Kernel::Fill(_) => 0,
+        _ => outputs.iter().chain(&inputs).fold(flops, |most, x| most.max(x.layout.numel() as u64)),
+    };
+    device.0.watches.note_kernel(flops, operations);
     if all().all(Storage::has_values) {
         device.0.compute.launch(kernel, &operands(&outputs), &operands(&inputs))?;
     } else {

@@ -1,6 +1,6 @@
 //! Measuring a stretch of a program.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::Device;
@@ -8,6 +8,12 @@ use crate::MemoryStats;
 
 /// A watch keeps this many events, so that a long run does not fill the host.
 const MAX_EVENTS: usize = 4096;
+
+thread_local! {
+    /// Of all this thread's devices, the host included.
+    static OPERATIONS: Cell<u64> = const { Cell::new(0) };
+    static VALUES_READ: Cell<u64> = const { Cell::new(0) };
+}
 
 /// Observes a device until it is dropped. Watches do not disturb each other or the device's peaks.
 ///
@@ -24,6 +30,8 @@ const MAX_EVENTS: usize = 4096;
 pub struct Watch {
     device: Device,
     totals: Rc<RefCell<Totals>>,
+    operations_at_start: u64,
+    values_read_at_start: u64,
 }
 
 #[derive(Default)]
@@ -33,6 +41,7 @@ struct Totals {
     events: Vec<isize>,
     kernels: u64,
     flops: u64,
+    operations: u64,
     reads: u64,
     bytes_read: usize,
 }
@@ -48,7 +57,12 @@ impl Device {
         let totals =
             Rc::new(RefCell::new(Totals { peak_allocated, peak_reserved, ..Totals::default() }));
         self.0.watches.0.borrow_mut().push(totals.clone());
-        Watch { device: self.clone(), totals }
+        Watch {
+            device: self.clone(),
+            totals,
+            operations_at_start: OPERATIONS.get(),
+            values_read_at_start: VALUES_READ.get(),
+        }
     }
 }
 
@@ -88,12 +102,28 @@ impl Watch {
     pub fn flops(&self) -> u64 {
         self.totals.borrow().flops
     }
+
+    /// The arithmetic of this thread's kernels on the host and on other devices. A kernel counts
+    /// as its [`flops`](Self::flops), or else as its largest operand's elements. Copies count as 0.
+    pub fn operations_elsewhere(&self) -> u64 {
+        let own = self.totals.borrow().operations;
+        OPERATIONS.get().wrapping_sub(self.operations_at_start).wrapping_sub(own)
+    }
+
+    /// How many values `item`, `to_vec` and `to_indices` gave this thread, from any device.
+    pub fn values_read(&self) -> u64 {
+        VALUES_READ.get().wrapping_sub(self.values_read_at_start)
+    }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
         self.device.0.watches.0.borrow_mut().retain(|totals| !Rc::ptr_eq(totals, &self.totals));
     }
+}
+
+pub(crate) fn note_values_read(count: usize) {
+    VALUES_READ.set(VALUES_READ.get().wrapping_add(count as u64));
 }
 
 impl Watches {
@@ -107,8 +137,10 @@ impl Watches {
         });
     }
 
-    pub fn note_kernel(&self, flops: u64) {
+    pub fn note_kernel(&self, flops: u64, operations: u64) {
+        OPERATIONS.set(OPERATIONS.get().wrapping_add(operations));
         self.update_all(|totals| {
+            totals.operations = totals.operations.wrapping_add(operations);
             totals.kernels += 1;
             totals.flops = totals.flops.saturating_add(flops);
         });

@@ -1,5 +1,6 @@
 //! A tensor is a handle to some of a storage's elements, and to the history that made them.
 
+mod changes;
 mod compute;
 mod create;
 mod promotion;
@@ -11,6 +12,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::rc::Rc;
 
+pub use changes::Changes;
 pub(crate) use promotion::result_type;
 pub(crate) use shape::{broadcast_shape, check_shape, resolve_dim};
 

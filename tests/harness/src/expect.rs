@@ -10,6 +10,9 @@ use crate::{Failure, Lab, Usage, Verdict, holders};
 /// Of the largest expected value. Sound answers may add in another order, and so round otherwise.
 const TOLERANCE: f32 = 1e-3;
 
+/// So many values may always be handled on the host, such as the loss of every step.
+const A_FEW_VALUES: u64 = 256;
+
 impl Lab {
     /// Fails with `otherwise`, a sentence, unless the condition holds.
     pub fn require(&self, condition: bool, otherwise: impl Into<String>) -> Verdict {
@@ -87,13 +90,15 @@ impl Lab {
     }
 
     /// A learner's formula gives what a real run measured. `what` is such as "the bytes freed".
-    /// The holders would give the answer away, so none is named.
+    /// The holders would give the answer away, so none is named. The check will also run on
+    /// hidden shapes.
     pub fn expect_prediction(
         &self,
         what: &str,
         predicted: usize,
         measured: impl TryInto<i128>,
     ) -> Verdict {
+        self.also_on_hidden_shapes();
         let figures = [measured.try_into().unwrap_or(i128::MAX), predicted as i128];
         let side = if figures[1] > figures[0] { "high" } else { "low" };
         let failure = Failure::new(format!("The prediction of {what} is too {side}."));
@@ -136,9 +141,13 @@ impl Lab {
     }
 
     /// The device did at least the arithmetic of `flops`, so the work was not skipped or moved.
+    /// Idle products could make up that figure, so the host must have done less than half of it.
     pub fn expect_work(&self, flops: u64, usage: Usage) -> Verdict {
         if usage.flops >= flops {
-            return Ok(());
+            return self.require(
+                flops == 0 || usage.operations_elsewhere < flops.div_ceil(2).max(A_FEW_VALUES),
+                "The device ran kernels, but the work was done on the host or on another device.",
+            );
         }
         Err(Failure::new("Some of the work was skipped, or was not done on the device.")
             .row(
@@ -146,6 +155,21 @@ impl Lab {
                 format!("at least {} operations in matrix products", with_commas(flops)),
             )
             .row("actual", with_commas(usage.flops)))
+    }
+
+    /// The work was done on the device. Apart from a few values, at most `allowed` were read as
+    /// plain numbers or computed elsewhere. Moving a tensor to the host and back is not counted,
+    /// so offloading passes.
+    pub fn expect_on_device(&self, allowed: usize, usage: Usage) -> Verdict {
+        let Usage { values_read, operations_elsewhere, .. } = usage;
+        let budget = allowed as u64 + A_FEW_VALUES;
+        if values_read.saturating_add(operations_elsewhere) <= budget {
+            return Ok(());
+        }
+        let (read, computed) = (with_commas(values_read), with_commas(operations_elsewhere));
+        Err(Failure::new("Work that belongs on the device was done elsewhere.")
+            .row("budget", format!("{} values handled off the device", with_commas(budget)))
+            .row("actual", format!("{read} read as plain numbers, and {computed} computed")))
     }
 
     /// Every weight still needs a gradient. Freezing a model stops its graph, but its training too.
@@ -206,6 +230,7 @@ impl Lab {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::rounds::Round;
 
     fn message(verdict: Verdict) -> String {
         colored::control::set_override(false);
@@ -214,7 +239,7 @@ mod tests {
 
     #[test]
     fn bytes_and_growth_are_exact_in_both_directions() {
-        let lab = Lab::new(0, Vec::new());
+        let lab = Lab::new(Round::default(), Vec::new());
         assert!(lab.expect_bytes("at rest", 512, 512).is_ok());
         assert!(message(lab.expect_bytes("at rest", 512, 1024)).contains("Too much"));
         assert!(message(lab.expect_bytes("at rest", 512, -512)).contains("Too little"));
@@ -230,14 +255,42 @@ mod tests {
 
     #[test]
     fn a_peak_may_be_under_its_budget() {
-        let lab = Lab::new(0, Vec::new());
+        let lab = Lab::new(Round::default(), Vec::new());
         assert!(lab.expect_peak("here", 1024, 512).is_ok());
         assert!(lab.expect_peak("here", 1024, 1536).is_err());
     }
 
     #[test]
+    fn arithmetic_off_the_device_fails_and_offloading_passes() -> Verdict {
+        let lab = Lab::new(Round::default(), Vec::new());
+        let (device, other) = (lab.device()?, vramlings_engine::Device::from_env()?);
+        let x = Tensor::ones(&[32, 32], &device)?;
+        let after_a_product = |work: &dyn Fn(Tensor) -> vramlings_engine::Result<()>| {
+            lab.measure("work", || work(x.clone().matmul(&x)?)).unwrap().1
+        };
+        let flops = 2 * 32 * 32 * 32;
+
+        let offloaded = after_a_product(&|y| {
+            Tensor::cat(&[y.clone().cpu()?, y.cpu()?], 0)?.to(&device)?.sum()?.item().map(drop)
+        });
+        lab.expect_on_device(0, offloaded)?;
+        lab.expect_work(flops, offloaded)?;
+
+        let read = after_a_product(&|y| y.cpu()?.to_vec().map(drop));
+        let summed = after_a_product(&|y| y.cpu()?.sum().map(drop));
+        let moved = after_a_product(&|y| y.to(&other)?.exp().map(drop));
+        for usage in [read, summed, moved] {
+            assert!(message(lab.expect_on_device(0, usage)).contains("done elsewhere"));
+            lab.expect_on_device(32 * 32, usage)?;
+        }
+        let idle = after_a_product(&|y| y.clone().cpu()?.matmul(y.cpu()?).map(drop));
+        assert!(message(lab.expect_work(flops, idle)).contains("done on the host"));
+        Ok(())
+    }
+
+    #[test]
     fn values_may_differ_by_rounding_only() {
-        let lab = Lab::new(0, Vec::new());
+        let lab = Lab::new(Round::default(), Vec::new());
         assert!(lab.expect_values("the losses", &[1.0, 0.0], &[1.00001, 0.00001]).is_ok());
         for wrong in [&[1.01, 0.0][..], &[1.0], &[f32::NAN, 0.0]] {
             assert!(lab.expect_values("the losses", &[1.0, 0.0], wrong).is_err(), "{wrong:?}");
@@ -247,7 +300,7 @@ mod tests {
 
     #[test]
     fn an_infinite_value_must_match_and_widens_no_tolerance() {
-        let (lab, expected) = (Lab::new(0, Vec::new()), [f32::NEG_INFINITY, 1.0]);
+        let (lab, expected) = (Lab::new(Round::default(), Vec::new()), [f32::NEG_INFINITY, 1.0]);
         assert!(lab.expect_values("the scores", &expected, &expected).is_ok());
         for wrong in [[-1e30, 1.0], [f32::INFINITY, 1.0], [f32::NEG_INFINITY, 2.0], [0.0, 0.0]] {
             assert!(lab.expect_values("the scores", &expected, &wrong).is_err(), "{wrong:?}");

@@ -15,8 +15,16 @@ pub struct Failure {
     headline: String,
     rows: Vec<(&'static str, String)>,
     holders: Option<String>,
-    is_of_setup: bool,
-    is_of_peak: bool,
+    subject: Subject,
+}
+
+/// What a failure is about, where the harness treats that specially.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Subject {
+    Setup,
+    Peak,
+    HiddenShapes,
+    Other,
 }
 
 impl Failure {
@@ -26,8 +34,7 @@ impl Failure {
             headline: headline.into(),
             rows: Vec::new(),
             holders: None,
-            is_of_setup: false,
-            is_of_peak: false,
+            subject: Subject::Other,
         }
     }
 
@@ -41,9 +48,17 @@ impl Failure {
     /// The exercise is not to blame, so the report does not send the learner to it.
     pub(crate) fn of_setup(reason: impl Into<String>) -> Failure {
         Failure {
-            is_of_setup: true,
+            subject: Subject::Setup,
             ..Failure::new("The check could not start.").row("cause", reason)
         }
+    }
+
+    /// It is the same whatever went wrong, so that it tells nothing of those shapes.
+    pub(crate) fn of_hidden_shapes() -> Failure {
+        let failure = Failure::new("The answer is right for some shapes, but not for all.")
+            .row("cause", "It fails on shapes that the check does not show.")
+            .row("try", "another VRAMLINGS_SEED, which shows other shapes");
+        Failure { subject: Subject::HiddenShapes, ..failure }
     }
 
     pub(crate) fn held_by(self, holders: Option<String>) -> Failure {
@@ -51,15 +66,19 @@ impl Failure {
     }
 
     pub(crate) fn of_peak(self) -> Failure {
-        Failure { is_of_peak: true, ..self }
+        Failure { subject: Subject::Peak, ..self }
     }
 
     pub(crate) fn is_of_peak(&self) -> bool {
-        self.is_of_peak
+        self.subject == Subject::Peak
     }
 
     pub(crate) fn is_of_setup(&self) -> bool {
-        self.is_of_setup
+        self.subject == Subject::Setup
+    }
+
+    pub(crate) fn is_of_hidden_shapes(&self) -> bool {
+        self.subject == Subject::HiddenShapes
     }
 }
 

@@ -4,18 +4,25 @@ use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
 
 use vramlings_engine::explain::Explanation;
-use vramlings_engine::{Backend, Device, DeviceBuilder, is_grad_enabled, live_graph_nodes};
+use vramlings_engine::{
+    Backend, Changes, Device, DeviceBuilder, is_grad_enabled, live_graph_nodes,
+};
 
+use crate::rounds::Round;
 use crate::terms::Unit;
 use crate::{Failure, Trace, Verdict, rounded};
 
 /// What a check works with. Each round of a check gets a new one, with another seed.
 pub struct Lab {
     pub(crate) trace: Trace,
+    round: Round,
     rng: RefCell<fastrand::Rng>,
     sizes: RefCell<Vec<(&'static str, usize)>>,
     pub(crate) units: RefCell<Vec<Unit>>,
     pub(crate) names_holders: Cell<bool>,
+    pub(crate) wants_hidden_rounds: Cell<bool>,
+    /// The caller's tensors, each with its name.
+    pub(crate) read_only: RefCell<Vec<(&'static str, Changes)>>,
     /// The device just before the learner's code first ran.
     pub(crate) start: RefCell<Option<Explanation>>,
     /// One for each measurement so far.
@@ -49,14 +56,21 @@ pub struct Usage {
     pub kernels: u64,
     /// How often memory was taken from the driver or given back.
     pub driver_calls: usize,
+    /// The arithmetic of kernels on the host and on other devices. Copies do not count.
+    pub operations_elsewhere: u64,
+    /// The values that the code got as plain numbers, from `item`, `to_vec` or `to_indices`.
+    pub values_read: u64,
 }
 
 impl Lab {
-    pub(crate) fn new(seed: u64, known_peaks: Vec<Peak>) -> Lab {
-        let (sizes, units, start, peaks) = Default::default();
+    pub(crate) fn new(round: Round, known_peaks: Vec<Peak>) -> Lab {
+        let (sizes, units, start, peaks, read_only) = Default::default();
         Lab {
-            trace: Trace::new(None),
-            rng: RefCell::new(fastrand::Rng::with_seed(seed)),
+            trace: Trace::new(round.backend),
+            round,
+            wants_hidden_rounds: Cell::new(false),
+            read_only,
+            rng: RefCell::new(fastrand::Rng::with_seed(round.seed)),
             sizes,
             units,
             names_holders: Cell::new(true),
@@ -107,6 +121,22 @@ impl Lab {
         size
     }
 
+    /// A factor for the inputs: 1 in some rounds, and `large` in the others. Choose it so that a
+    /// formula such as a softmax with a bare `exp` overflows, and a stable one does not.
+    pub fn input_scale(&self, large: usize) -> f32 {
+        if !self.round.has_large_inputs {
+            return 1.0;
+        }
+        self.sizes.borrow_mut().push(("inputs scaled by", large));
+        large as f32
+    }
+
+    /// Asks for more rounds, on shapes that no failure shows. A prediction gets them anyway. Ask
+    /// where a failure shows a figure that the code could simply return.
+    pub fn also_on_hidden_shapes(&self) {
+        self.wants_hidden_rounds.set(true);
+    }
+
     /// Names a tensor of `bytes`, so that a failure can count in it. It returns the block's size.
     pub fn unit(&self, name: &'static str, bytes: usize) -> usize {
         self.units.borrow_mut().push(Unit::new(name, rounded(bytes)));
@@ -121,12 +151,18 @@ impl Lab {
     /// Adds a row to the exercise's trace, and returns the allocated bytes.
     #[track_caller]
     pub fn step(&self, label: impl Into<String>) -> usize {
-        self.trace.step(label);
+        if !self.round.is_hidden {
+            self.trace.step(label);
+        }
         self.trace.current_device().memory_allocated()
     }
 
     /// Runs the learner's code, and adds a row to the trace. The code must leave grad mode as it
-    /// found it, and cannot reset what is measured here.
+    /// found it and the [`read_only`](Self::read_only) tensors unchanged, and cannot reset what is
+    /// measured here.
+    ///
+    /// Name the type of a result that the check uses, as in `measure::<Tensor>`. Otherwise the
+    /// learner's file chooses it, and with it every method that the check calls on the result.
     #[track_caller]
     pub fn measure<T>(
         &self,
@@ -137,7 +173,9 @@ impl Lab {
         let (before, nodes, grad_mode) =
             (device.memory_stats(), live_graph_nodes(), is_grad_enabled());
         let watch = device.watch();
-        self.start.borrow_mut().get_or_insert_with(|| device.explain());
+        if !self.round.is_hidden {
+            self.start.borrow_mut().get_or_insert_with(|| device.explain());
+        }
         let index = self.peaks.borrow().len();
         let known = self.known_peaks.get(index).map_or(usize::MAX, |peak| peak.allocated);
         let (result, explanation) = device.explain_at(known, work);
@@ -148,11 +186,12 @@ impl Lab {
             explanation,
         });
         let after = device.memory_stats();
-        self.trace.step(label);
+        self.step(label);
         self.require(
             is_grad_enabled() == grad_mode,
             "The code changed grad mode and did not change it back, which would break the training that follows.",
         )?;
+        self.expect_read_only_unchanged()?;
         let usage = Usage {
             kept: after.allocated as isize - before.allocated as isize,
             peak: watch.peak_allocated() - before.allocated,
@@ -163,6 +202,8 @@ impl Lab {
             driver_calls: after.driver_allocations + after.driver_frees
                 - before.driver_allocations
                 - before.driver_frees,
+            operations_elsewhere: watch.operations_elsewhere(),
+            values_read: watch.values_read(),
         };
         Ok((result, usage))
     }

@@ -6,10 +6,8 @@ use std::process::ExitCode;
 use colored::Colorize;
 use vramlings_trace::command::Scenario;
 
-use crate::{Failure, Lab, Program, Verdict, panics, verdict};
-
-/// Each round has other shapes, so that no constant passes.
-const ROUNDS: u64 = 4;
+use crate::rounds::{self, Attempt, Round};
+use crate::{Failure, Lab, Program, Verdict, verdict};
 
 /// Checks one exercise on the shapes that the lab draws.
 pub type Check = fn(&Lab) -> Verdict;
@@ -18,12 +16,6 @@ pub type Check = fn(&Lab) -> Verdict;
 pub struct Lesson {
     pub(crate) scenario: Scenario,
     pub(crate) exercises: &'static [(&'static str, Check)],
-}
-
-/// The round that failed, or else the last.
-pub(crate) struct Attempt {
-    pub lab: Lab,
-    pub verdict: Verdict,
 }
 
 impl Lesson {
@@ -54,32 +46,13 @@ impl Lesson {
 
     pub(crate) fn attempt(&self, exercise: &str) -> Attempt {
         let refuse = |reason: String| Attempt {
-            lab: Lab::new(0, Vec::new()),
+            lab: Lab::new(Round::default(), Vec::new()),
             verdict: Err(Failure::of_setup(reason)),
         };
         let Some((_, check)) = self.exercises.iter().find(|(name, _)| *name == exercise) else {
             return refuse(format!("There is no exercise {exercise:?}."));
         };
-        let mut seeds = match seed_from_env() {
-            Ok(seed) => fastrand::Rng::with_seed(seed),
-            Err(reason) => return refuse(reason),
-        };
-        let run = |lab: Lab| {
-            vramlings_engine::set_grad_enabled(true);
-            let verdict = panics::as_failure(|| check(&lab));
-            Attempt { lab, verdict }
-        };
-        let mut round = || {
-            let seed = seeds.u64(..);
-            let first = run(Lab::new(seed, Vec::new()));
-            if !first.verdict.as_ref().is_err_and(Failure::is_of_peak) {
-                return first;
-            }
-            // A peak is known only once it has passed, so it takes a second run to look at it.
-            let second = run(Lab::new(seed, first.lab.peaks.take()));
-            if second.verdict.is_err() { second } else { first }
-        };
-        (1..ROUNDS).map(|_| round()).find(|attempt| attempt.verdict.is_err()).unwrap_or_else(round)
+        seed_from_env().map_or_else(refuse, |seed| rounds::attempt(*check, seed))
     }
 
     pub(crate) fn report(&self, exercise: &str, Attempt { lab, verdict }: &Attempt) -> String {
@@ -98,7 +71,7 @@ impl Lesson {
             return text;
         }
         let pointers = [
-            ("shapes", lab.shapes()),
+            ("shapes", if failure.is_of_hidden_shapes() { String::new() } else { lab.shapes() }),
             ("edit", format!("lessons/lesson{number}/src/exercises/{exercise}.rs")),
             ("read", format!("book/src/lessons/{number}.md")),
             ("trace", format!("cargo run -p lesson{number} -- {exercise}")),

@@ -14,6 +14,8 @@ mod holders;
 mod lab;
 mod lesson;
 mod panics;
+mod read_only;
+mod rounds;
 mod terms;
 mod verdict;
 
@@ -21,6 +23,8 @@ pub use failure::{Failure, Verdict};
 pub use gradients::{gradients, take_gradients};
 pub use lab::{Lab, Usage};
 pub use lesson::{Check, Lesson};
+#[doc(hidden)]
+pub use rounds::note_prediction;
 #[cfg(feature = "pins")]
 pub use vramlings_pins::Pins;
 pub use vramlings_trace::{Program, Trace, rounded};
@@ -60,7 +64,7 @@ macro_rules! lesson {
         const LESSON: $crate::Lesson = $crate::Lesson::new(
             $number,
             scenario::PROGRAMS,
-            &[$((stringify!($exercise), checks::$exercise::check)),+],
+            &[$((::core::stringify!($exercise), checks::$exercise::check)),+],
         );
 
         fn main() -> ::std::process::ExitCode {
@@ -70,20 +74,22 @@ macro_rules! lesson {
         $(
             #[test]
             fn $exercise() -> ::std::process::ExitCode {
-                LESSON.test(stringify!($exercise))
+                LESSON.test(::core::stringify!($exercise))
             }
         )+
     };
 }
 
-/// Calls a learner's formula on sizes. It compiles only while the formula is a `const fn`, which
-/// cannot run the engine to measure its answer.
+/// Calls a learner's formula on sizes, as in `predicted!(exercise::bytes(rows, columns))`. It compiles
+/// only while the formula is a `const fn`, which cannot run the engine to measure its answer. The
+/// check will also run on hidden shapes.
 #[macro_export]
 macro_rules! predicted {
-    ($formula:ident($($size:ident),* $(,)?)) => {{
+    ($($formula:ident)::+($($size:ident),* $(,)?)) => {{
         const fn a_prediction_must_stay_a_const_fn($($size: usize),*) -> usize {
-            $formula($($size),*)
+            $($formula)::+($($size),*)
         }
+        $crate::note_prediction();
         a_prediction_must_stay_a_const_fn($($size),*)
     }};
 }

@@ -22,6 +22,21 @@ only_on_2_16 = pytest.mark.skipif(
 )
 
 
+def use_defaults():
+    """Gives this test PyTorch's own settings. Call it before the GPU is used."""
+    for name in ("CUBLAS_WORKSPACE_CONFIG", "CUBLASLT_WORKSPACE_SIZE"):
+        del os.environ[name]
+    ctypes.CDLL(None).oracle_set_reduce_scratch(1)
+
+
+def check_figure(name, text):
+    """With INSTA_UPDATE=always, this writes the book's figure anew."""
+    figure, text = REPOSITORY / f"book/figures/{name}.txt", text.strip() + "\n"
+    if os.environ.get("INSTA_UPDATE") == "always":
+        figure.write_text(text, encoding="utf-8")
+    assert text == figure.read_text(encoding="utf-8")
+
+
 def mib(count=1, **options):
     return torch.empty(count * 256, 1024, device="cuda", **options)
 

@@ -1,4 +1,4 @@
-"""The book shows what its examples print. With INSTA_UPDATE=always this writes those files anew."""
+"""The book shows what its examples print."""
 
 import contextlib
 import io
@@ -7,16 +7,9 @@ import pickle
 import runpy
 
 import pytest
-from support import REPOSITORY, mib, only_on_2_16, rehearse
+from support import REPOSITORY, check_figure, mib, only_on_2_16, rehearse
 
 EXAMPLES = REPOSITORY / "book/examples/own_program"
-
-
-def check(name, text):
-    figure, text = REPOSITORY / f"book/figures/own_program/{name}.txt", text.strip() + "\n"
-    if os.environ.get("INSTA_UPDATE") == "always":
-        figure.write_text(text, encoding="utf-8")
-    assert text == figure.read_text(encoding="utf-8")
 
 
 @only_on_2_16
@@ -25,8 +18,8 @@ def test_running_out_of_memory():
     run = rehearse("validate.py", memory=8 * 2**30)
     failure, peak, _rehearsal = run.stderr.split("\n== ")[1:]
     failure = failure.partition("Traceback")[0]
-    check("failure", f"== {failure}")
-    check("peak", f"== {peak}")
+    check_figure("own_program/failure", f"== {failure}")
+    check_figure("own_program/peak", f"== {peak}")
     answer = (REPOSITORY / "README.md").read_text(encoding="utf-8").split("```text\n")[1]
     assert answer.partition("```")[0].strip() in failure
 
@@ -35,8 +28,8 @@ def test_running_out_of_memory():
 def test_asking():
     os.chdir(EXAMPLES)
     explanation, difference = rehearse("ask.py").stdout.split("---")
-    check("explain", explanation)
-    check("since", difference)
+    check_figure("own_program/explain", explanation)
+    check_figure("own_program/since", difference)
 
 
 def test_the_snapshot_is_written_although_the_program_fails(tmp_path):

@@ -6,7 +6,7 @@ import runpy
 import pytest
 import torch
 import vramlings
-from support import REPOSITORY, rehearse
+from support import REPOSITORY, rehearse, use_defaults
 
 TWINS = sorted(REPOSITORY.glob("lessons/*/twin.py"))
 
@@ -67,12 +67,13 @@ def test_the_holder_in_a_twin_that_has_no_step_before_it_runs_out(tmp_path):
 def test_a_rehearsal_changes_no_figure(twin):
     # Without an argument, this twin starts a new Python for each of its programs.
     arguments = ["broken"] if twin.parent.name == "lesson11" else []
+    use_defaults()
     run = rehearse(twin, *arguments)
     assert run.status == 0, run.stderr
     rows = [line.split("|")[1].split() for line in run.stdout.splitlines() if " | " in line]
     assert run.json["peak"] >= max(float(row[1]) for row in rows) * 2**20
     assert run.json["peaks"][0]["file"] == str(twin), run.stderr
     if torch.__version__.startswith("2.16."):
-        recorded = twin.with_name("twin.recorded.txt").read_text().splitlines()
+        recorded = twin.with_name("twin.a100.txt").read_text().splitlines()
         expected = [line.split("|")[1].split() for line in recorded if " | " in line]
         assert rows == (expected[: len(rows)] if arguments else expected)

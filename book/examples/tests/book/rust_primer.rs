@@ -1,10 +1,14 @@
 //! The code of `primers/rust.md`.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use vramlings_engine::prelude::*;
 
 #[test]
 fn examples() -> Result<()> {
-    crate::run(&[first, handles, moves, scopes, shadowing, errors, closures, in_place, holders])
+    crate::run(&[first, handles, moves, scopes, shadowing, errors, closures, in_place, holders])?;
+    crate::run(&[moving, collecting, sharing, signed])
 }
 
 // ANCHOR: first
@@ -155,6 +159,79 @@ fn holders(device: &Device) -> Result<()> {
     Ok(())
 }
 // ANCHOR_END: holders
+
+// ANCHOR: moving
+fn moving(device: &Device) -> Result<()> {
+    let weight = Tensor::ones(&[512, 512], device)?;
+    let captured = weight.clone();
+    let scale = move |x: Tensor| x.mul(&captured); // `captured` now belongs to `scale`
+
+    drop(weight);
+    assert_eq!(device.memory_allocated(), MIB); // the closure still holds it
+    drop(scale);
+    assert_eq!(device.memory_allocated(), 0);
+    Ok(())
+}
+// ANCHOR_END: moving
+
+// ANCHOR: collecting
+fn collecting(device: &Device) -> Result<()> {
+    // Python: batches = [torch.ones(rows, 512) for rows in (512, 1024)]
+    let batches = [512, 1024]
+        .iter()
+        .map(|&rows| Tensor::ones(&[rows, 512], device))
+        .collect::<Result<Vec<_>>>()?;
+    assert_eq!(batches.len(), 2);
+    assert_eq!(device.memory_allocated(), 3 * MIB);
+    Ok(())
+}
+// ANCHOR_END: collecting
+
+// ANCHOR: sharing
+fn sharing(device: &Device) -> Result<()> {
+    let seen = Rc::new(RefCell::new(Vec::new()));
+    let same_list = seen.clone();
+    let hook = move |output: Tensor| same_list.borrow_mut().push(output);
+
+    hook(Tensor::ones(&[512, 512], device)?);
+    assert_eq!(seen.borrow().len(), 1);
+
+    drop(seen);
+    assert_eq!(device.memory_allocated(), MIB); // the hook owns the list too
+    drop(hook);
+    assert_eq!(device.memory_allocated(), 0);
+    Ok(())
+}
+// ANCHOR_END: sharing
+
+// ANCHOR: signed
+fn signed(device: &Device) -> Result<()> {
+    let x = Tensor::ones(&[512, 512], device)?;
+    let before = device.memory_allocated() as isize;
+    drop(x);
+    let change = device.memory_allocated() as isize - before;
+    assert_eq!(change, -(MIB as isize));
+    Ok(())
+}
+// ANCHOR_END: signed
+
+// ANCHOR: const_loop
+/// The bytes of `layers` activations that halve in size, but never take less than one block.
+const fn pyramid_bytes(mut bytes: usize, layers: usize) -> usize {
+    let (mut total, mut layer) = (0, 0);
+    while layer < layers {
+        total += if bytes > 512 { bytes } else { 512 };
+        bytes /= 2;
+        layer += 1;
+    }
+    total
+}
+// ANCHOR_END: const_loop
+
+#[test]
+fn the_loop_runs_at_compile_time() {
+    assert_eq!(const { pyramid_bytes(1024, 3) }, 1024 + 512 + 512);
+}
 
 // ANCHOR: const_fn
 /// The bytes of the scores for `samples` samples, in whole batches.

@@ -28,10 +28,13 @@ SOLVED = "lessons/lesson01/src/exercises/gallery.rs"
 # What each file gets at its end. The last is in a folder that the course no longer has.
 EDITS = {
     "lessons/lesson01/src/exercises/saliency.rs": "// Not solved yet.\n",
-    # The profile also keeps this course's lesson apart from the checkout's in the shared folder.
-    "Cargo.toml": "\n# Ours.\n[profile.dev.package.lesson01]\ndebug = false\n",
+    # The profiles also keep this course's crates apart from the checkout's in the target folder.
+    "Cargo.toml": "".join(
+        f"\n# Ours.\n[profile.dev.package.{crate}]\ncodegen-units = 2\n"
+        for crate in ("lesson01", "lesson16", "solution16")
+    ),
     "book.toml": "\n[output.html.print]\nenable = false\n",
-    "tests/runner/tests/snapshots/messages__lesson42.snap": "What our wrong answers are told.\n",
+    "tests/runner/tests/snapshots/messages__lesson16.snap": "What our wrong answers are told.\n",
 }
 
 
@@ -53,6 +56,19 @@ def run(*command: str | Path, cwd: Path = COURSE, status: int = 0, says: str = "
 
 def files_under(folder: Path) -> set[str]:
     return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+def lesson_16(course: Path) -> dict[str, bytes]:
+    """Every file of the lesson with that number."""
+    folders = ("book/figures", "book/pictures", "book/src", "lessons", "solutions")
+    names = (f"{folder}/{name}" for folder in folders for name in files_under(course / folder))
+    of_lesson = (name for name in names if re.search(r"(lesson|/)16[/.]", name))
+    return {name: (course / name).read_bytes() for name in of_lesson}
+
+
+def chapters() -> list[str]:
+    """The numbers in the course's table of contents."""
+    return re.findall(r"\(lessons/(\d+)\.md\)", (COURSE / "book/src/SUMMARY.md").read_text())
 
 
 def copy_dates(checkout: Path) -> None:
@@ -114,7 +130,10 @@ def check_documented_commands() -> None:
 def make_a_released_course() -> None:
     shutil.rmtree(COURSE, ignore_errors=True)
     run(OLD, "init", COURSE, cwd=WORK)
-    run(OLD, "new-lesson", "42", "--exercise", "ours")
+    # The release chose this number by itself, and the course has since used it.
+    run(OLD, "new-lesson", "--exercise", "ours", says="lessons/lesson16")
+    (COURSE / "book/figures/lesson16.snap").write_text("Our own figures.\n")
+    run(OLD, "hint", "16/ours", says="Hint 1 of")
     run(OLD, "hint", "01/saliency", says="Hint 1 of")
     shutil.copy(COURSE / SOLVED.replace("lessons/", "solutions/"), COURSE / SOLVED)
     # This is what the released `check` records. To run it, the released engine would be built.
@@ -138,9 +157,15 @@ def check_the_course_before_its_update() -> None:
 
 
 def update_the_course() -> None:
-    private = {name for name in files_under(COURSE) if re.search(r"lesson42|/42\.md", name)}
-    own = {name: (COURSE / name).read_text() for name in [SOLVED, *private]} | EDITS
-    run(NEW, "update")
+    private, own = lesson_16(COURSE), {SOLVED: (COURSE / SOLVED).read_text()} | EDITS
+    run(NEW, "update", says="Held back the course's new lesson 16")
+    require(lesson_16(COURSE) == private, "`update` changed the private lesson, or added to it")
+    numbers = sorted(path.stem for path in ROOT.glob("book/src/lessons/*.md"))
+    require(chapters() == numbers, f"the table of contents has {chapters()}")
+    for page in COURSE.glob("book/src/**/*.md"):
+        targets = re.findall(r"(?:\]\(|\{\{#include )([^)}:#]+)", page.read_text())
+        into_it = {(page.parent / it).resolve() for it in targets} & {COURSE / it for it in private}
+        require(not into_it or page.name in ("SUMMARY.md", "16.md"), f"{page} points into it")
     for name, text in own.items():
         require(text in (COURSE / name).read_text(), f"`update` lost an edit in {name}")
     moved = {name for name in files_under(SOURCE) if not (ROOT / name).exists()}
@@ -161,10 +186,10 @@ def check_progress() -> None:
 
 
 def check_the_private_lesson() -> None:
-    run(NEW, "check", "42", status=1, says="✗ failed lesson42 ours")
-    run("cargo", "test", "-p", "solution42", says="1 passed")
+    run(NEW, "check", "16", status=1, says="✗ failed lesson16 ours")
+    run("cargo", "test", "-p", "solution16", says="1 passed")
     outputs = [f"--{kind}={WORK}/run.{kind}" for kind in ("html", "snapshot", "graphviz")]
-    run("cargo", "run", "-p", "lesson42", "--", "broken", *outputs, says="one number")
+    run("cargo", "run", "-p", "lesson16", "--", "broken", *outputs, says="one number")
     # `verify` builds the engine anew in its own folder, which is quicker without optimising it.
     scratch, shared = COURSE / "target/verify", ROOT / "target/verify/target"
     for folder in (scratch / ".cargo", shared):
@@ -172,13 +197,13 @@ def check_the_private_lesson() -> None:
     (scratch / "target").symlink_to(shared)
     profile = "[profile.dev.package.vramlings-engine]\nopt-level = 0\n"
     (scratch / ".cargo/config.toml").write_text(profile)
-    run(NEW, "verify", "42", says="4 answers behave as they should, 0 do not")
+    run(NEW, "verify", "16", says="4 answers behave as they should, 0 do not")
 
 
 def check_the_right_answers() -> int:
     """Grades them with today's checks. Student n hands in the n-th answer to each exercise."""
     work, expected = COURSE / "class", []
-    lessons = [*SOURCE.glob("solutions/lesson*"), COURSE / "solutions/lesson42"]
+    lessons = [*SOURCE.glob("solutions/lesson*"), COURSE / "solutions/lesson16"]
     for lesson in lessons:
         for reference in lesson.glob("src/exercises/*.rs"):
             others = sorted(lesson.glob(f"also_right/{reference.stem}/*.rs"))
@@ -202,6 +227,21 @@ def check_the_right_answers() -> int:
     return len(expected)
 
 
+def renumber_the_private_lesson() -> None:
+    run(NEW, "renumber", "16", says="lesson16 is now lesson50")
+    require("Held back" not in run(NEW, "update"), "the course's lesson 16 is still held back")
+    require(lesson_16(COURSE) == lesson_16(ROOT), "lesson 16 is not the course's")
+    require({"16", "50"} <= set(chapters()), f"the table of contents has {chapters()}")
+    require((COURSE / "book/figures/lesson50.snap").exists(), "the private figures are lost")
+    run(NEW, "hint", "50/ours", says="Hint 2 of")
+    copy_dates(ROOT)
+    shutil.copy(
+        COURSE / "solutions/lesson50/src/exercises/ours.rs",
+        COURSE / "lessons/lesson50/src/exercises",
+    )
+    run(NEW, "check", "50", says="✓ passed lesson50 ours")
+
+
 def main() -> None:
     build_both_commands()
     check_documented_commands()
@@ -211,6 +251,7 @@ def main() -> None:
     check_progress()
     check_the_private_lesson()
     answers = check_the_right_answers()
+    renumber_the_private_lesson()
     print(f"Release {RELEASE[:7]} still works: a course, a lesson and {answers} right answers.")
 
 

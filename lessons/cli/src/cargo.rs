@@ -20,7 +20,14 @@ pub struct Build {
 
 /// The cargo that started this command, if one did.
 pub fn command() -> Command {
-    Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.envs(target_dir().map(|folder| ("CARGO_TARGET_DIR", folder)));
+    command
+}
+
+/// `CARGO_TARGET_DIR`, which must mean the same folder wherever cargo is run.
+pub fn target_dir() -> Option<PathBuf> {
+    std::path::absolute(env::var_os("CARGO_TARGET_DIR")?).ok()
 }
 
 impl Build {

@@ -33,6 +33,11 @@ impl Course {
         Ok(Course { root: root.into() })
     }
 
+    /// Where everything that is built or kept between runs goes.
+    pub fn target(&self) -> PathBuf {
+        crate::cargo::target_dir().unwrap_or_else(|| self.root.join("target"))
+    }
+
     /// Whether it is of release 0.1.0, which had this crate in another place.
     pub fn has_the_first_layout(&self) -> bool {
         self.root.join("tests/runner/Cargo.toml").exists() && !self.root.join(COMMAND).exists()

@@ -7,11 +7,14 @@ mod course;
 mod files;
 mod grade;
 mod handout;
+mod hold_back;
 mod inspect;
 mod install;
 mod learner;
 mod manifest;
 mod new_lesson;
+mod numbering;
+mod pages;
 mod process;
 mod scratch;
 mod size;
@@ -20,6 +23,7 @@ mod store;
 mod text;
 mod verdict;
 mod verify;
+mod workdir;
 
 use std::process::ExitCode;
 

@@ -2,10 +2,10 @@
 
 use anyhow::{Result, ensure};
 
-use crate::course::{Course, entries, stem};
+use crate::course::Course;
 use crate::manifest::is_exercise_name;
 use crate::starters::Starters;
-use crate::{files, store, text};
+use crate::{files, numbering, pages, store, text};
 
 macro_rules! template {
     ($name:literal) => {
@@ -27,7 +27,7 @@ const TAKEN: &str = "abstract as async await become box break bytes check checks
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Its number, such as 16 [default: the one after the last]
+    /// Its number, such as 50 [default: the next from 50 up, which the course never uses]
     number: Option<String>,
     /// Its title
     #[arg(long, default_value = "A lesson of your own")]
@@ -38,8 +38,8 @@ pub struct Options {
 }
 
 pub fn run(course: &Course, options: &Options) -> Result<bool> {
-    let (number, title) = (number(course, options)?, options.title.trim());
-    let exercise = options.exercise.as_str();
+    let number = numbering::choose(&course.root, options.number.as_deref())?;
+    let (title, exercise) = (options.title.trim(), options.exercise.as_str());
     ensure!(
         !title.is_empty() && !title.contains(char::is_control),
         "the title must be one line of text"
@@ -107,29 +107,15 @@ pub fn run(course: &Course, options: &Options) -> Result<bool> {
 
     crate::print(&format!(
         "Wrote {lesson}, {solution} and {chapter}.\n\
-         Rewrite them, and prove the lesson with `cargo vramlings verify {number}`.\n"
+         Rewrite them, and prove the lesson with `cargo vramlings verify {number}`.\n{}",
+        numbering::warning(&number)
     ));
     Ok(true)
 }
 
-/// In two digits.
-fn number(course: &Course, options: &Options) -> Result<String> {
-    let parse = |name: &str| name.trim_start_matches("lesson").parse::<u8>().ok();
-    let folders = entries(&course.root.join("lessons"))?;
-    let last = folders.iter().filter_map(|folder| parse(&stem(folder))).max();
-    let number = match &options.number {
-        Some(name) => parse(name),
-        None => last.map_or(Some(0), |last| last.checked_add(1)),
-    };
-    match number {
-        Some(number @ 0..=99) => Ok(format!("{number:02}")),
-        _ => anyhow::bail!("a lesson's number must be from 00 to 99"),
-    }
-}
-
 /// After the last lesson in the table of contents.
 fn list_in_the_book(course: &Course, number: &str, title: &str) -> Result<()> {
-    let path = course.root.join("book/src/SUMMARY.md");
+    let path = course.root.join(pages::SUMMARY);
     let summary = if path.exists() { text::read(&path)? } else { "# Summary\n\n".into() };
     let target = format!("(lessons/{number}.md)");
     if summary.contains(&target) {

@@ -67,7 +67,7 @@ pub fn grade(
     settings: &Settings,
 ) -> Result<Vec<Report>> {
     let toolchain = Toolchain::prepare(course, lessons)?;
-    let scratch = course.root.join("target/grade");
+    let scratch = course.target().join("grade");
     std::fs::create_dir_all(&scratch)
         .with_context(|| format!("cannot make {}", scratch.display()))?;
     let limits =

@@ -4,13 +4,13 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-use tempfile::TempDir;
+use anyhow::{Result, bail};
 
 use crate::course::Lesson;
 use crate::files;
 use crate::process::Limits;
 use crate::verdict::{self, Verdict};
+use crate::workdir::Workdir;
 
 const MAX_ERROR_CHARACTERS: usize = 4000;
 
@@ -27,7 +27,7 @@ pub struct Recipe<'a> {
 }
 
 pub struct Program {
-    folder: TempDir,
+    folder: Workdir,
 }
 
 /// Why there is no program.
@@ -69,8 +69,7 @@ impl Recipe<'_> {
     /// `answers` are the names of exercises, each with a file's text. The checks of all other
     /// exercises are left empty.
     pub fn build(&self, answers: &[(&str, &str)]) -> Result<Result<Program, Rejection>> {
-        let folder = TempDir::new_in(self.scratch)
-            .with_context(|| format!("cannot write in {}", self.scratch.display()))?;
+        let folder = Workdir::new(self.scratch)?;
         // The paths are those of a checkout, because messages show them.
         let source_folder = PathBuf::from(format!("lessons/{}/src", self.lesson.name));
         let write = |name: &str, bytes: &[u8]| {

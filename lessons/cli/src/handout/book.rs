@@ -4,14 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail};
 
-use super::Tree;
+use crate::pages::{self, EXCERPTS, Tree, only_anchors};
 use crate::text;
-
-/// Where the parts of a lesson's `pins.rs` that its chapter shows go, in place of `solutions/`.
-const EXCERPTS: &str = "book/excerpts/";
-
-/// A file by its path from the root, and an anchor in it. No anchor means the whole file.
-type Reference = (String, String);
 
 /// Of the `withheld` files, only the anchors that the remaining pages show are handed out.
 pub fn remove_solutions(tree: &mut Tree, withheld: &Tree) -> Result<()> {
@@ -84,53 +78,15 @@ fn fold_length(text: &str) -> Option<usize> {
     ends.find(|&(end, closed)| text[..end].matches("<details").count() == closed).map(|it| it.0)
 }
 
-fn references(page: &str, text: &str) -> Vec<Reference> {
-    let text = text.replace("\\{{#", "");
-    let forms =
-        [("{{#include ", "}}"), ("{{#rustdoc_include ", "}}"), ("](", ")"), ("src=\"", "\"")];
-    let targets = forms.iter().flat_map(|(open, close)| {
-        text.split(open).skip(1).filter_map(move |rest| Some(rest.split_once(close)?.0.trim()))
-    });
-    let reference = |target: &str| {
-        let (file, anchor) = target.split_once(':').unwrap_or((target, ""));
-        let mut path: Vec<&str> = page.split('/').collect();
-        path.pop();
-        for part in file.split('/').filter(|part| *part != ".") {
-            match part {
-                ".." => path.truncate(path.len().saturating_sub(1)),
-                _ => path.push(part),
-            }
-        }
-        // Line numbers would move if anything were cut, so they count as the whole file.
-        let is_name = anchor.starts_with(|first: char| first != ':' && !first.is_ascii_digit());
-        (path.join("/"), if is_name { anchor.into() } else { String::new() })
-    };
-    targets.map(reference).collect()
-}
-
-fn only_anchors(bytes: &[u8], anchors: &[&str]) -> Vec<u8> {
-    let marks = |line: &str, mark: &str| {
-        let name = line.split_once(mark).and_then(|(_, rest)| rest.split_whitespace().next());
-        name.is_some_and(|name| anchors.contains(&name))
-    };
-    let (mut kept, mut open) = (String::new(), 0_usize);
-    for line in String::from_utf8_lossy(bytes).split_inclusive('\n') {
-        open += usize::from(marks(line, "ANCHOR:"));
-        if open > 0 {
-            kept += line;
-        }
-        open = open.saturating_sub(marks(line, "ANCHOR_END:").into());
-    }
-    kept.into()
+/// Each file by its path from the root, with an anchor in it. No anchor means the whole file.
+fn references(page: &str, text: &str) -> impl Iterator<Item = (String, String)> {
+    pages::references(page, text).into_iter().map(|it| (it.file, it.anchor))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn tree(files: &[(&str, &str)]) -> Tree {
-        files.iter().map(|(name, text)| (name.to_string(), text.as_bytes().into())).collect()
-    }
+    use crate::pages::tree;
 
     #[test]
     fn a_fold_goes_with_the_data_that_only_it_shows() {

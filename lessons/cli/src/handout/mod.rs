@@ -12,6 +12,7 @@ use toml::{Table, Value};
 
 use crate::course::{Course, Lesson};
 use crate::install::pack;
+use crate::pages::Tree;
 use crate::starters::{self, Starters};
 use crate::{files, text};
 
@@ -38,9 +39,6 @@ pub struct Options {
     #[arg(long, default_value_t = 0)]
     seed: u64,
 }
-
-/// By path from the root, with `/` between its parts.
-type Tree = BTreeMap<String, Vec<u8>>;
 
 pub fn run(course: &Course, options: &Options) -> Result<bool> {
     let mut arguments = format!("--seed {}", options.seed);

@@ -1,8 +1,12 @@
-//! Getting the course to where there is no checkout: `init`, `update` and `package`.
+//! Getting the course to where there is no checkout: `init`, `update`, `renumber` and `package`.
 
 mod bundle;
+mod collisions;
+mod contents;
 pub mod pack;
 mod package;
+mod record;
+mod renumber;
 mod settings;
 mod update;
 
@@ -21,6 +25,13 @@ pub enum Command {
     },
     /// Bring this command's course into one that `init` made, keeping every file you have edited
     Update,
+    /// Give a lesson of your own another number
+    Renumber {
+        /// Its number now, such as 16
+        from: String,
+        /// Its new number [default: the next from 50 up, which the course never uses]
+        to: Option<String>,
+    },
     /// Build the crates' packages, the command's with the course in it
     Package {
         /// Where the packages go
@@ -32,7 +43,10 @@ pub fn run(command: Command) -> Result<bool> {
     match command {
         Command::Init { dir } => update::init(&dir)?,
         Command::Update => update::update(&Course::find()?.root)?,
-        Command::Package { dir } => package::run(&Course::find()?.root, &dir)?,
+        Command::Renumber { from, to } => {
+            renumber::run(&Course::find()?.root, &from, to.as_deref())?
+        }
+        Command::Package { dir } => package::run(&Course::find()?, &dir)?,
     }
     Ok(true)
 }

@@ -10,6 +10,7 @@ use flate2::write::GzEncoder;
 use toml::{Table, Value};
 
 use super::pack;
+use crate::course::Course;
 
 const COMMAND: &str = "vramlings";
 const CRATES: [&str; 6] = [
@@ -21,10 +22,11 @@ const CRATES: [&str; 6] = [
     COMMAND,
 ];
 
-pub fn run(root: &Path, out: &Path) -> Result<()> {
+pub fn run(course: &Course, out: &Path) -> Result<()> {
+    let root = &course.root;
     fs::create_dir_all(out).with_context(|| format!("cannot make {}", out.display()))?;
     let (archive, target) =
-        (root.join(crate::course::COMMAND).join(pack::ARCHIVE_IN_PACKAGE), root.join("target"));
+        (root.join(crate::course::COMMAND).join(pack::ARCHIVE_IN_PACKAGE), course.target());
     crate::store::replace(&archive, &pack::archive(root)?)?;
     let status = crate::cargo::command()
         .args(["package", "--quiet", "--no-verify", "--allow-dirty", "--target-dir"])

@@ -1,28 +1,18 @@
 //! Writing a course into a folder, the first time and over an older one.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Component, Path};
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
 
 use super::bundle::{self, Bundle, File};
-use super::settings;
+use super::record::{FILE as RECORD, Record};
+use super::{collisions, contents, settings};
+use crate::pages::SUMMARY;
 use crate::store::{self, fingerprint};
 use crate::text;
 
-const RECORD: &str = ".vramlings/course.json";
 const SET_ASIDE: &str = ".vramlings/newer";
-const VERSION: u32 = 1;
-
-/// The files as they were handed out, which tells an edited file from an old one.
-#[derive(Default, Serialize, Deserialize)]
-struct Record {
-    version: u32,
-    release: String,
-    files: BTreeMap<String, String>,
-}
 
 #[derive(Debug, Default, PartialEq)]
 struct Changes {
@@ -34,6 +24,8 @@ struct Changes {
     merged: Vec<String>,
     /// Edited by the learner, and no longer in the course.
     left: Vec<String>,
+    /// The numbers of new lessons that a private lesson has already.
+    held_back: Vec<String>,
 }
 
 pub fn init(folder: &Path) -> Result<()> {
@@ -44,7 +36,7 @@ pub fn init(folder: &Path) -> Result<()> {
         "{} is not an empty folder; to renew a course, run `vramlings update` in it",
         folder.display()
     );
-    apply(folder, &bundle::load(folder)?, &Record::default())?;
+    apply(folder, &bundle::load(folder)?, &Record::new())?;
     println!("The course is in {}. Go there, and run `vramlings`.", folder.display());
     Ok(())
 }
@@ -55,8 +47,7 @@ pub fn update(root: &Path) -> Result<()> {
         path.exists() || !root.join(".git").exists(),
         "`vramlings init` did not make this course; update it with `git pull`"
     );
-    let read = || store::parse_versioned::<Record>(&text::read(&path)?, VERSION);
-    let record = read()
+    let record = Record::read(root)
         .with_context(|| format!("without {RECORD}, your edits cannot be told from old files"))?;
     let numbers = |release: &str| {
         release.split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u64>>()
@@ -67,29 +58,33 @@ pub fn update(root: &Path) -> Result<()> {
         "this course is release {theirs}, and this vramlings is the older {ours}"
     );
 
-    let Changes { written, removed, kept, merged, left } =
+    let Changes { written, removed, kept, merged, left, held_back } =
         apply(root, &bundle::load(root)?, &record)?;
     println!("The course is at release {ours}: {written} files written, {removed} removed.");
     for file in kept {
         println!("Kept your {file}. The course's new one is {SET_ASIDE}/{file}.");
     }
     for file in merged {
-        println!("In your {file}, the course's own paths and dependencies are now up to date.");
+        println!("In your {file}, the course's own entries are now up to date.");
     }
     for file in left {
         println!("Kept your {file}, which the course has moved or no longer uses.");
+    }
+    for number in held_back {
+        println!(
+            "Held back the course's new lesson {number}, because you have a lesson {number} of \
+             your own. To get both, run `vramlings renumber {number}` and update again."
+        );
     }
     Ok(())
 }
 
 /// The record is written last, so running this again finishes an update that was cut off.
 fn apply(root: &Path, bundle: &Bundle, old: &Record) -> Result<Changes> {
-    let mut changes = Changes::default();
-    let mut record = Record {
-        version: VERSION,
-        release: env!("CARGO_PKG_VERSION").into(),
-        files: BTreeMap::new(),
-    };
+    let held_back = collisions::find(root, bundle, old)?;
+    let bundle = &collisions::without(bundle, &held_back)?;
+    let mut changes = Changes { held_back, ..Changes::default() };
+    let mut record = Record::new();
     let on_disk = |name: &str| match fs::read(root.join(name)) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
         read => read
@@ -107,7 +102,8 @@ fn apply(root: &Path, bundle: &Bundle, old: &Record) -> Result<Changes> {
         } else if handed_out != Some(&new) {
             write(&root.join(SET_ASIDE).join(name), file)?;
             changes.kept.push(name.clone());
-            if settings::FILES.contains(&name.as_str()) && merge(root, name, bundle, old)? {
+            let is_list = name == SUMMARY || settings::FILES.contains(&name.as_str());
+            if is_list && merge(root, name, bundle, old)? {
                 changes.merged.push(name.clone());
             }
         }
@@ -144,7 +140,13 @@ fn merge(root: &Path, name: &str, bundle: &Bundle, old: &Record) -> Result<bool>
     };
     let (path, course) = (root.join(name), text::decode(&bundle[name].bytes)?);
     let Ok(edited) = text::read(&path) else { return Ok(false) };
-    match settings::merged(&edited, &course, is_gone) {
+    let merged = match name {
+        SUMMARY => {
+            Ok(contents::merged(&edited, &course, |it| !old.files.contains_key(it), is_gone))
+        }
+        _ => settings::merged(&edited, &course, is_gone),
+    };
+    match merged {
         Ok(merged) if merged != edited => store::replace(&path, merged.as_bytes()).map(|()| true),
         _ => Ok(false),
     }
@@ -179,15 +181,13 @@ mod tests {
             folder.path(),
             ["untouched", "resaved", "edited", "both", "old/gone", "gone but edited"],
         );
-        apply(root, &course(&names.map(|name| (name, "one\n"))), &Record::default()).unwrap();
+        apply(root, &course(&names.map(|name| (name, "one\n"))), &Record::new()).unwrap();
         for name in ["edited", "both", "gone but edited", "own"] {
             fs::write(root.join(name), "mine\n").unwrap();
         }
         fs::write(root.join("resaved"), "\u{feff}one\r\n").unwrap();
 
-        let record =
-            store::parse_versioned(&fs::read_to_string(root.join(RECORD)).unwrap(), VERSION)
-                .unwrap();
+        let record = Record::read(root).unwrap();
         let newer = course(&[
             ("untouched", "two\n"),
             ("resaved", "two\n"),
@@ -205,7 +205,8 @@ mod tests {
                 removed: 1,
                 kept: vec!["both".into(), "own".into()],
                 merged: Vec::new(),
-                left: vec!["gone but edited".into()]
+                left: vec!["gone but edited".into()],
+                held_back: Vec::new(),
             }
         );
         let text = |name: &str| fs::read_to_string(root.join(name)).unwrap();
@@ -217,13 +218,54 @@ mod tests {
         assert!(!root.join("old").exists());
     }
 
+    fn lesson_16(text: &str) -> Vec<(&str, &str)> {
+        let names = [
+            "book/figures/lesson16.snap",
+            "book/src/lessons/16.md",
+            "lessons/lesson16/lesson.yaml",
+            "solutions/lesson16/src/main.rs",
+        ];
+        names.map(|name| (name, text)).into()
+    }
+
     #[test]
-    fn version_1_opens_whole() {
-        let record: Record = store::parse_versioned(
-            r#"{"version": 1, "release": "0.1.0", "files": {"a": "b"}}"#,
-            VERSION,
-        )
-        .unwrap();
-        assert_eq!((record.release.as_str(), record.files["a"].as_str()), ("0.1.0", "b"));
+    fn a_private_lesson_keeps_its_number_until_it_is_renumbered() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path();
+        let text = |name: &str| fs::read_to_string(root.join(name)).unwrap_or_default();
+        apply(root, &course(&[(SUMMARY, "# Summary\n")]), &Record::new()).unwrap();
+        let own = [(SUMMARY, "# Summary\n- [16 Mine](lessons/16.md)\n")];
+        for (name, text) in lesson_16("mine")[1..].iter().chain(&own) {
+            crate::files::write(&root.join(name), text).unwrap();
+        }
+        let entries = "- [16 New](lessons/16.md)\n- [17 Next](lessons/17.md)\n";
+        let summary = format!("# Summary\n{entries}");
+        let others = [(SUMMARY, &*summary), ("book/src/lessons/17.md", "As in [16](16.md).")];
+        let newer = course(&[&lesson_16("new")[..], &others].concat());
+        let update = || apply(root, &newer, &Record::read(root).unwrap()).unwrap().held_back;
+        let texts = || lesson_16("").iter().map(|(name, _)| text(name)).collect::<Vec<_>>();
+
+        for _ in 0..2 {
+            assert_eq!(update(), ["16"]);
+            assert_eq!(texts(), ["", "mine", "mine", "mine"]);
+            assert_eq!(text("book/src/lessons/17.md"), "As in 16.");
+            assert_eq!(text(SUMMARY), summary.replace("New", "Mine"));
+        }
+        super::super::renumber::run(root, "16", None).unwrap();
+        assert!(update().is_empty());
+        assert_eq!(texts(), ["new"; 4]);
+        assert_eq!(text("solutions/lesson50/src/main.rs"), "mine");
+        assert_eq!(text("book/src/lessons/17.md"), others[1].1);
+        assert_eq!(text(SUMMARY), summary + "- [50 Mine](lessons/50.md)\n");
+        let refusal = super::super::renumber::run(root, "16", None).unwrap_err();
+        assert!(refusal.to_string().contains("came with the course"));
+    }
+
+    #[test]
+    fn a_lesson_that_an_update_had_begun_is_no_private_one() {
+        let folder = tempfile::tempdir().unwrap();
+        crate::files::write(&folder.path().join("book/src/lessons/16.md"), "new").unwrap();
+        let changes = apply(folder.path(), &course(&lesson_16("new")), &Record::new()).unwrap();
+        assert_eq!(changes, Changes { written: 3, ..Changes::default() });
     }
 }

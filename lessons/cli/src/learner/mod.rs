@@ -10,6 +10,7 @@ mod watch;
 use anyhow::Result;
 
 use crate::course::Course;
+pub use progress::renumber;
 use study::Study;
 
 #[derive(clap::Subcommand)]

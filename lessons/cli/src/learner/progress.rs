@@ -63,6 +63,19 @@ impl Progress {
     }
 }
 
+/// Carries what is recorded of a lesson over to its new number.
+pub fn renumber(root: &Path, from: &str, to: &str) -> Result<()> {
+    if !path(root).exists() {
+        return Ok(());
+    }
+    let moved = |key: String| key.replace(&format!("lesson{from}/"), &format!("lesson{to}/"));
+    Progress::load(root)?.change(root, |progress| {
+        progress.current = progress.current.take().map(moved);
+        let entries = std::mem::take(&mut progress.exercises).into_iter();
+        progress.exercises = entries.map(|(key, entry)| (moved(key), entry)).collect();
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

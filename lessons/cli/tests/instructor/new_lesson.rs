@@ -2,24 +2,24 @@
 
 use crate::support::*;
 
-const EXERCISE: &str = "lesson16/src/exercises/glance.rs";
+const EXERCISE: &str = "lesson60/src/exercises/glance.rs";
 
-fn course_with_lesson_16() -> Course {
+fn course_with_lesson_60() -> Course {
     let course = Course::new();
-    course.run(&["new-lesson", "16", "--title", "Ours: \"été\" [1]", "--exercise", "glance"], 0);
+    course.run(&["new-lesson", "60", "--title", "Ours: \"été\" [1]", "--exercise", "glance"], 0);
     course
 }
 
 #[test]
 #[ignore = "builds crates"]
 fn a_new_lesson_passes_verify_and_is_graded() {
-    let course = course_with_lesson_16();
+    let course = course_with_lesson_60();
     // `verify` builds the engine anew, which is quicker without optimising it.
     let manifest = course.root.join("Cargo.toml");
     let optimised = read(&manifest);
     write(&manifest, optimised.replace("opt-level = 2", "opt-level = 0"));
     let mut verify = vramlings(&course.root);
-    let told = expect_status(verify.args(["verify", "16"]).env("VRAMLINGS_DEVICE", "sim"), 0);
+    let told = expect_status(verify.args(["verify", "60"]).env("VRAMLINGS_DEVICE", "sim"), 0);
     assert!(told.contains("4 answers behave as they should, 0 do not"), "{told}");
 
     write(&manifest, optimised);
@@ -27,14 +27,14 @@ fn a_new_lesson_passes_verify_and_is_graded() {
         let text = read(course.root.join(source).join(EXERCISE));
         write(course.student(student).join("lessons").join(EXERCISE), text);
     }
-    course.grade_class(&["--lessons", "16"]);
+    course.grade_class(&["--lessons", "60"]);
     let scores: Vec<_> = course.gradebook().iter().map(|row| row[..3].join(",")).collect();
     assert_eq!(scores[1..], ["solved,10,10", "untouched,0,10"]);
 }
 
 #[test]
 fn a_new_lesson_is_handed_out_without_its_solution() {
-    let course = course_with_lesson_16();
+    let course = course_with_lesson_60();
     let (solution, starter) =
         ["solutions", "lessons"].map(|it| course.root.join(it).join(EXERCISE)).into();
     let untouched = read(&starter);
@@ -42,33 +42,52 @@ fn a_new_lesson_is_handed_out_without_its_solution() {
     course.run(&["handout", "out"], 0);
     let out = course.root.join("out");
     assert_eq!(read(out.join("lessons").join(EXERCISE)), untouched);
-    assert!(read(out.join("book/src/SUMMARY.md")).contains("(lessons/16.md)"));
-    assert!(!read(out.join("book/src/lessons/16.md")).contains("Solution"));
+    assert!(read(out.join("book/src/SUMMARY.md")).contains("(lessons/60.md)"));
+    assert!(!read(out.join("book/src/lessons/60.md")).contains("Solution"));
 
-    write(course.root.join("lessons/lesson16/notes.txt"), read(&solution).replace("    ", "\t"));
+    write(course.root.join("lessons/lesson60/notes.txt"), read(&solution).replace("    ", "\t"));
     let told = course.run(&["handout", "again"], 2);
-    assert!(told.contains("lessons/lesson16/notes.txt holds the code of"), "{told}");
+    assert!(told.contains("lessons/lesson60/notes.txt holds the code of"), "{told}");
     assert!(!course.root.join("again").exists());
 }
 
 #[test]
+fn a_new_lesson_takes_a_number_that_the_course_never_will() {
+    let course = Course::new();
+    assert!(!course.run(&["new-lesson"], 0).contains("later release"));
+    assert!(course.root.join("lessons/lesson50").exists());
+    assert!(course.run(&["new-lesson", "30"], 0).contains("may have a lesson 30 too"));
+    assert!(course.run(&["renumber", "30", "50"], 2).contains("exists already"));
+    course.run(&["renumber", "30"], 0);
+
+    let made_so = Course::new();
+    for _ in 0..2 {
+        made_so.run(&["new-lesson"], 0);
+    }
+    assert_eq!(files(&course.root), files(&made_so.root));
+    for file in files(&course.root).iter().filter(|file| !file.starts_with("engine")) {
+        assert_eq!(read(course.root.join(file)), read(made_so.root.join(file)), "{file:?}");
+    }
+}
+
+#[test]
 fn a_lesson_that_cannot_be_made_or_graded_is_refused() {
-    let course = course_with_lesson_16();
+    let course = course_with_lesson_60();
     let check = course.root.join("lessons/lesson01/src/checks/saliency.rs");
     write(&check, read(&check) + "use crate::exercises::gallery::Gallery;");
     let solution = course.root.join("solutions").join(EXERCISE);
     write(&solution, read(&solution) + "use std::fs;");
     for (arguments, cause) in [
-        ("new-lesson 16", "lessons/lesson16 exists already"),
+        ("new-lesson 60", "lessons/lesson60 exists already"),
         ("new-lesson ../x", "from 00 to 99"),
         ("new-lesson --exercise loop", "the name loop is taken"),
         ("new-lesson --exercise ../x", "named as a Rust module is"),
         ("verify 01", "checks/saliency.rs uses the exercise gallery"),
-        ("verify 16", "glance.rs is refused: `fs` on line"),
+        ("verify 60", "glance.rs is refused: `fs` on line"),
         ("handout lessons", "not an empty folder"),
     ] {
         let told = course.run(&arguments.split(' ').collect::<Vec<_>>(), 2);
         assert!(told.contains(cause), "{arguments}: {told}");
     }
-    assert!(course.run(&["new-lesson"], 0).contains("lessons/lesson17"));
+    assert!(course.run(&["new-lesson"], 0).contains("lessons/lesson61"));
 }

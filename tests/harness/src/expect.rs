@@ -29,6 +29,16 @@ impl Lab {
         })
     }
 
+    /// At most `budget` bytes are allocated. This is for what a graph holds, which a sound answer
+    /// may lower further, as with a checkpoint.
+    pub fn expect_at_most(&self, when: &str, budget: usize, actual: impl TryInto<i128>) -> Verdict {
+        let (budget, actual) = (budget as i128, actual.try_into().unwrap_or(i128::MAX));
+        let failure = Failure::new(format!("Too much is allocated {when}."));
+        self.compare(failure, ["budget", "actual"], [budget, actual.max(budget)], "", || {
+            Some(self.trace.current_device().explain())
+        })
+    }
+
     /// Each of the readings, taken once per `step` (such as "batch"), is `expected` above the last.
     pub fn expect_growth(&self, step: &str, expected: usize, readings: &[usize]) -> Verdict {
         self.require(
@@ -190,6 +200,12 @@ impl Lab {
         self.expect_trainable("model", &model.parameters())
     }
 
+    /// Lets values differ by this share of the largest one, in place of a thousandth. This is for
+    /// work in 16 bits, which rounds by more.
+    pub fn set_tolerance(&self, share: f32) {
+        self.tolerance.set(Some(share));
+    }
+
     /// The numbers agree to rounding, and an infinite one exactly. `what` is a plural, such as
     /// "the losses".
     pub fn expect_values(&self, what: &str, expected: &[f32], actual: &[f32]) -> Verdict {
@@ -200,7 +216,8 @@ impl Lab {
             return Err(failure.row("expected", count(expected)).row("actual", count(actual)));
         }
         let finite = expected.iter().filter(|value| value.is_finite());
-        let limit = TOLERANCE * finite.fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs()));
+        let largest = finite.fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs()));
+        let limit = self.tolerance.get().unwrap_or(TOLERANCE) * largest;
         let is_close =
             |&at: &usize| expected[at] == actual[at] || (expected[at] - actual[at]).abs() <= limit;
         match (0..expected.len()).find(|at| !is_close(at)) {
@@ -258,6 +275,21 @@ mod tests {
         let lab = Lab::new(Round::default(), Vec::new());
         assert!(lab.expect_peak("here", 1024, 512).is_ok());
         assert!(lab.expect_peak("here", 1024, 1536).is_err());
+    }
+
+    #[test]
+    fn what_a_graph_holds_may_be_under_its_budget() {
+        let lab = Lab::new(Round::default(), Vec::new());
+        assert!([1024, 512, -512].iter().all(|&held| lab.expect_at_most("", 1024, held).is_ok()));
+        assert!(message(lab.expect_at_most("here", 1024, 1536)).contains("512 B more"));
+    }
+
+    #[test]
+    fn a_check_may_widen_the_tolerance() {
+        let lab = Lab::new(Round::default(), Vec::new());
+        lab.set_tolerance(0.05);
+        assert!(lab.expect_values("the losses", &[2.0], &[2.09]).is_ok());
+        assert!(lab.expect_values("the losses", &[2.0], &[2.11]).is_err());
     }
 
     #[test]

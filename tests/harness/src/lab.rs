@@ -21,6 +21,7 @@ pub struct Lab {
     pub(crate) units: RefCell<Vec<Unit>>,
     pub(crate) names_holders: Cell<bool>,
     pub(crate) wants_hidden_rounds: Cell<bool>,
+    pub(crate) tolerance: Cell<Option<f32>>,
     /// The caller's tensors, each with its name.
     pub(crate) read_only: RefCell<Vec<(&'static str, Changes)>>,
     /// The device just before the learner's code first ran.
@@ -69,6 +70,7 @@ impl Lab {
             trace: Trace::new(round.backend),
             round,
             wants_hidden_rounds: Cell::new(false),
+            tolerance: Cell::new(None),
             read_only,
             rng: RefCell::new(fastrand::Rng::with_seed(round.seed)),
             sizes,

@@ -64,13 +64,12 @@ impl Manifest {
         ensure!(manifest.minutes > 0, "minutes must be at least 1");
         ensure!(!manifest.exercises.is_empty(), "it lists no exercises");
         let mut names = HashSet::new();
-        for Exercise { name, points, hints, .. } in &manifest.exercises {
+        for Exercise { name, hints, .. } in &manifest.exercises {
             ensure!(
                 is_exercise_name(name),
                 "the exercise {name:?} must be named as its file is, in a-z, 0-9 and _"
             );
             ensure!(names.insert(name), "the exercise {name} is listed twice");
-            ensure!(*points > 0, "the exercise {name} must be worth at least 1 point");
             ensure!(
                 (2..=3).contains(&hints.len()),
                 "the exercise {name} needs 2 or 3 hints, but has {}",
@@ -126,6 +125,6 @@ exercises:
         assert!(refusal("version: 1\n", "").contains("missing field `version`"));
         assert!(refusal("gallery", "../gallery").contains("must be named as its file is"));
         assert!(refusal("Look., ", "").contains("2 or 3 hints"));
-        assert!(refusal("15", "0").contains("at least 1 point"));
+        assert!(refusal("15", "-1").contains("points"));
     }
 }

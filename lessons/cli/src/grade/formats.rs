@@ -3,13 +3,14 @@
 use serde_json::json;
 
 use super::report::{Mark, Report};
+use super::terms::Visibility;
 
 pub fn json(report: &Report) -> String {
     format!("{:#}\n", json!(report))
 }
 
 /// Gradescope would read HTML in the other formats that it offers.
-pub fn gradescope(report: &Report) -> String {
+pub fn gradescope(report: &Report, visibility: Visibility) -> String {
     let test = |mark: &Mark| {
         json!({
             "name": format!("{} {}", mark.lesson, mark.name),
@@ -25,7 +26,8 @@ pub fn gradescope(report: &Report) -> String {
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",
-        "visibility": "visible",
+        "visibility": visibility.name(),
+        "stdout_visibility": "hidden",
         "extra_data": { "version": report.version, "seed": report.seed },
         "tests": report.exercises.iter().map(test).collect::<Vec<_>>(),
     });
@@ -50,7 +52,8 @@ pub fn junit(report: &Report) -> String {
             lines.push(if mark.passed {
                 format!("{case}/>")
             } else {
-                format!(r#"{case}><failure message="{headline}">{message}</failure></testcase>"#)
+                let about = format!(r#"type="{}" message="{headline}""#, mark.status.in_words());
+                format!("{case}><failure {about}>{message}</failure></testcase>")
             });
         }
         lines.push("  </testsuite>".into());
@@ -65,13 +68,15 @@ fn xml(text: &str) -> String {
 pub fn markdown(report: &Report) -> String {
     let Report { student, score, max_score, seed, .. } = report;
     let mut text = format!("# {}: {score} of {max_score} points\n\n", inline(student));
-    text += &format!("The seed was {seed}.\n\n");
+    if !report.is_of_an_exam {
+        text += &format!("The seed was {seed}.\n\n");
+    }
     if !report.notes.is_empty() {
         text += &fenced(&report.notes.join("\n"));
     }
     text += "| Lesson | Exercise | Result | Points |\n|---|---|---|--:|\n";
-    for Mark { lesson, name, passed, score, max_score, .. } in &report.exercises {
-        let result = if *passed { "✓ passed" } else { "✗ failed" };
+    for Mark { lesson, name, status, score, max_score, .. } in &report.exercises {
+        let result = format!("{} {}", status.sign(), status.in_words());
         text += &format!("| {lesson} | `{name}` | {result} | {score} / {max_score} |\n");
     }
     text += "\n";
@@ -82,7 +87,7 @@ pub fn markdown(report: &Report) -> String {
 }
 
 /// Character references are never read as markup.
-fn inline(text: &str) -> String {
+pub fn inline(text: &str) -> String {
     let shown = |character: char| match character {
         '-' | ',' | '\'' => character.to_string(),
         _ if character.is_ascii_punctuation() => format!("&#{};", character as u32),
@@ -102,7 +107,7 @@ pub fn terminal(report: &Report) -> String {
     let width = report.exercises.iter().map(|mark| mark.name.len()).max().unwrap_or(0);
     let mut text = String::new();
     for mark @ Mark { lesson, name, score, max_score, .. } in &report.exercises {
-        let sign = if mark.passed { '✓' } else { '✗' };
+        let sign = mark.status.sign();
         let line =
             format!("{sign} {lesson} {name:width$} {score:3}/{max_score:<3} {}", mark.headline());
         text = text + line.trim_end() + "\n";

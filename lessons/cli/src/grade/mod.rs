@@ -1,41 +1,66 @@
 //! Grading one submission or a class against this course's checks.
 //!
-//! `submission` finds the exercise files, `screen` refuses those that reach outside themselves,
-//! `grader` shares the rest out among `program`s, and `report` and `formats` tell the results.
+//! `work` finds the students and their exercise files, and `screen` refuses those that reach outside
+//! themselves. `grader` shares the rest out among `program`s, while `control` watches the machine.
+//! A `report` is told by `formats`, and a class by `gradebook`, `roster` and `summary`.
 
-mod class;
+mod assignment;
+mod control;
 mod formats;
+mod gradebook;
 mod grader;
+mod output;
+mod overrides;
 mod program;
 mod report;
+mod roster;
 mod saved;
+mod scratch;
 mod screen;
-mod submission;
+mod sheet;
+mod summary;
+mod terms;
 mod toolchain;
+mod work;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use self::report::Report;
-use self::submission::Submission;
-use crate::course::{Course, Lesson};
-use crate::files;
+use self::assignment::Assignment;
+use self::grader::Observer;
+use self::overrides::Overrides;
+use self::report::{Report, one_line};
+use self::roster::Roster;
+use self::scratch::Scratch;
+use self::summary::Summary;
+use self::toolchain::Toolchain;
+use self::work::Submission;
+use self::work::class::{Class, Student};
+use crate::course::{self, Course};
 
 pub use self::program::ensure_gradable;
 pub use self::screen::screen;
+pub use self::terms::Terms;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A folder with one student's work
-    #[arg(required_unless_present = "class", conflicts_with_all = ["class", "csv", "reports"])]
+    /// A folder or an archive with one student's work
+    #[arg(required_unless_present = "class")]
+    #[arg(conflicts_with_all = ["class", "csv", "reports", "summary", "roster"])]
     submission: Option<PathBuf>,
     /// The lessons to grade, such as 00,01 [default: all]
     #[arg(long, value_delimiter = ',')]
     lessons: Vec<String>,
-    /// Chooses the shapes. In a class, each student's seed comes from this and their name
+    #[command(flatten)]
+    terms: Terms,
+    /// Chooses the shapes. In a class, each student's seed comes from this and their ID or folder
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// A YAML file of points that replace the graded ones
+    #[arg(long, value_name = "FILE")]
+    overrides: Option<PathBuf>,
 
     /// Write the report as JSON
     #[arg(long, value_name = "FILE", conflicts_with = "class")]
@@ -43,77 +68,175 @@ pub struct Options {
     /// Write the report as JUnit XML
     #[arg(long, value_name = "FILE", conflicts_with = "class")]
     junit: Option<PathBuf>,
-    /// Write the report as Gradescope's results.json
+    /// Write the report as Gradescope's results.json, anew after each check
     #[arg(long, value_name = "FILE", conflicts_with = "class")]
     gradescope: Option<PathBuf>,
     /// Write the report as Markdown
     #[arg(long, value_name = "FILE", conflicts_with = "class")]
     markdown: Option<PathBuf>,
 
-    /// Grade a class: DIR has a folder for each student
-    #[arg(long, value_name = "DIR")]
+    /// Grade a class: a download from Canvas or Moodle, or a folder or archive for each student
+    #[arg(long, value_name = "DIR_OR_ZIP")]
     class: Option<PathBuf>,
-    /// Write the class's gradebook
+    /// Write the class's gradebook, with its notes
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
     /// Write each student's report there, as JSON and as Markdown
     #[arg(long, value_name = "DIR")]
     reports: Option<PathBuf>,
+    /// Write the pass rates, the commonest failures and the identical files, as Markdown
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
+    /// The gradebook as Canvas or Moodle exports it, or Moodle's grading worksheet
+    #[arg(long, value_name = "FILE")]
+    roster: Option<PathBuf>,
+    /// The roster's column to fill in, if it has several assignments
+    #[arg(long, value_name = "TITLE", requires = "roster")]
+    assignment: Option<String>,
+    /// Write the file that the platform imports [default: ROSTER-graded.csv]
+    #[arg(long, value_name = "FILE", requires = "roster")]
+    upload: Option<PathBuf>,
+    /// Give the seeds of a run without a roster, which follow the names of students' folders
+    #[arg(long, requires = "roster")]
+    seed_by_folder: bool,
 
     #[command(flatten)]
     settings: grader::Settings,
 }
 
-type Format = fn(&Report) -> String;
+struct Run<'a> {
+    course: &'a Course,
+    options: &'a Options,
+    assignment: Assignment,
+    scratch: Scratch,
+}
 
 /// A low score is a result, not a failure, so this never returns `Ok(false)`.
 pub fn run(course: &Course, options: &Options) -> Result<bool> {
-    let lessons = course.lessons(&options.lessons)?;
-    let summary = match (&options.submission, &options.class) {
-        (Some(folder), _) => one(course, &lessons, folder, options)?,
-        (None, folder) => all(course, &lessons, &folder.clone().unwrap_or_default(), options)?,
-    };
-    crate::print(&summary);
+    let assignment = Assignment::choose(course, &options.lessons, &options.terms.exercises)?;
+    let Options { json, junit, gradescope, markdown, csv, summary, roster, overrides, .. } =
+        options;
+    let upload = options.upload();
+    let outputs = [json, junit, gradescope, markdown, csv, summary, &upload].into_iter().flatten();
+    let inputs = [roster, overrides, &options.class, &options.submission].into_iter().flatten();
+    output::prepare(
+        &Vec::from_iter(outputs.map(|it| &**it)),
+        &Vec::from_iter(inputs.map(|it| &**it)),
+    )?;
+
+    let run = Run { course, options, assignment, scratch: Scratch::new(course)? };
+    crate::print(&match (&options.submission, &options.class) {
+        (Some(path), _) => run.one(path)?,
+        (None, path) => run.class(&path.clone().unwrap_or_default())?,
+    });
     Ok(true)
 }
 
-fn one(course: &Course, lessons: &[Lesson], folder: &Path, options: &Options) -> Result<String> {
-    ensure!(folder.exists(), "there is no folder {}", folder.display());
-    ensure!(folder.is_dir(), "{} is not a folder; unpack an archive first", folder.display());
-    let folder = folder.canonicalize()?;
-    if course.root.canonicalize()?.starts_with(&folder) {
-        eprintln!("note: the checks are this submission's own, so the score is only a guide");
+impl Options {
+    fn upload(&self) -> Option<PathBuf> {
+        let beside = |it: &PathBuf| it.with_file_name(format!("{}-graded.csv", course::stem(it)));
+        self.upload.clone().or(self.roster.as_ref().map(beside))
     }
-    let outputs: [(&Option<PathBuf>, Format); 4] = [
-        (&options.json, formats::json),
-        (&options.junit, formats::junit),
-        (&options.gradescope, formats::gradescope),
-        (&options.markdown, formats::markdown),
-    ];
-    let outputs = outputs.iter().filter_map(|(path, format)| Some((path.as_ref()?, format)));
-    outputs.clone().try_for_each(|(path, _)| files::make_room_for(path))?;
-
-    let submission = Submission::read(&folder, options.seed, lessons);
-    let report = grader::grade(course, lessons, &[submission], &options.settings)?.remove(0);
-    for (path, format) in outputs {
-        files::write(path, format(&report))?;
-    }
-    Ok(formats::terminal(&report))
 }
 
-fn all(course: &Course, lessons: &[Lesson], folder: &Path, options: &Options) -> Result<String> {
-    let submissions = class::read(folder, options.seed, lessons)?;
-    options.csv.iter().try_for_each(|path| files::make_room_for(path))?;
-    let reports = grader::grade(course, lessons, &submissions, &options.settings)?;
-    if let Some(path) = &options.csv {
-        files::write(path, class::gradebook(&reports)?)?;
-    }
-    if let Some(folder) = &options.reports {
-        for (submission, report) in submissions.iter().zip(&reports) {
-            let folder = folder.join(&submission.name);
-            files::write(&folder.join("report.json"), formats::json(report))?;
-            files::write(&folder.join("report.md"), formats::markdown(report))?;
+impl Run<'_> {
+    fn one(&self, path: &Path) -> Result<String> {
+        let (options, students) = (self.options, [Student::alone(path, self.scratch.folder())?]);
+        if self.course.root.canonicalize()?.starts_with(path.canonicalize()?) {
+            eprintln!("note: the checks are this submission's own, so the score is only a guide");
         }
+        let overrides = self.overrides(&students)?;
+        let submissions = [self.read(&students[0], options.seed)?];
+        let gradescope = |report: &Report| formats::gradescope(report, options.terms.visibility());
+
+        // Gradescope gives 0 to a run that has no results when its time is up.
+        let so_far = options.gradescope.as_deref().filter(|path| output::is_ordinary(path));
+        let write_so_far = |reports| {
+            let text = gradescope(&finished(reports, &overrides, &options.terms)[0]);
+            so_far.map_or(Ok(()), |path| output::write(path, text))
+        };
+        let reports = self.grade(&submissions, so_far.map(|_| &write_so_far as Observer));
+        // After a failure of the machine, the results so far would be taken for a score.
+        let reports = reports.inspect_err(|_| drop(so_far.map(fs::remove_file)))?;
+
+        let report = &finished(reports, &overrides, &options.terms)[0];
+        for (path, text) in [
+            (&options.json, formats::json(report)),
+            (&options.junit, formats::junit(report)),
+            (&options.gradescope, gradescope(report)),
+            (&options.markdown, formats::markdown(report)),
+        ] {
+            path.iter().try_for_each(|path| output::write(path, &text))?;
+        }
+        Ok(formats::terminal(report))
     }
-    Ok(class::terminal(&reports))
+
+    fn class(&self, path: &Path) -> Result<String> {
+        let options = self.options;
+        let roster = options.roster.as_ref();
+        let roster =
+            roster.map(|it| Roster::read(it, options.assignment.as_deref())).transpose()?;
+        let mut class = Class::read(path, self.scratch.folder())?;
+        if let Some(roster) = &roster {
+            roster.enrol(&mut class, options.seed_by_folder)?;
+        }
+        let overrides = self.overrides(&class.students)?;
+        let submissions = class.students.iter().map(|it| self.read(it, it.seed(options.seed)));
+        let submissions = submissions.collect::<Result<Vec<_>>>()?;
+        let mut reports = finished(self.grade(&submissions, None)?, &overrides, &options.terms);
+
+        let mut last_lines = format!("Students graded: {}\n", reports.len());
+        if let (Some(roster), Some(path)) = (&roster, options.upload()) {
+            output::write(&path, roster.fill_in(&mut reports)?)?;
+            let effect = roster.describe(self.assignment.max_score());
+            last_lines += &format!("Import {} into the platform. It {effect}.\n", path.display());
+        }
+        if let Some(path) = &options.csv {
+            let earlier = path.is_file().then(|| fs::read_to_string(path).unwrap_or_default());
+            if options.overrides.is_none() && earlier.is_some_and(|it| it.contains(overrides::NOTE))
+            {
+                class.notes.push(
+                    "The last gradebook had overrides, but this run has no --overrides.".into(),
+                );
+            }
+            output::write(path, gradebook::csv(&reports)?)?;
+        }
+        if let Some(folder) = &options.reports {
+            output::write_reports(folder, class.students.iter().map(|it| &*it.name).zip(&reports))?;
+        }
+        let summary = Summary::new(&submissions, &reports);
+        options.summary.iter().try_for_each(|path| output::write(path, summary.markdown()))?;
+        let notes: String =
+            class.notes.iter().map(|it| format!("note: {}\n", one_line(it))).collect();
+        Ok(format!(
+            "{}\n{}\n{notes}{last_lines}",
+            gradebook::terminal(&reports),
+            summary.terminal()
+        ))
+    }
+
+    fn overrides(&self, students: &[Student]) -> Result<Overrides> {
+        let is_class = self.options.class.is_some();
+        let read = |path| Overrides::read(path, students, is_class, &self.assignment);
+        Ok(self.options.overrides.as_deref().map(read).transpose()?.unwrap_or_default())
+    }
+
+    fn read(&self, student: &Student, seed: u64) -> Result<Submission> {
+        Submission::read(student, seed, &self.assignment, self.scratch.folder())
+    }
+
+    fn grade(&self, submissions: &[Submission], observer: Option<Observer>) -> Result<Vec<Report>> {
+        let (assignment, settings) = (&self.assignment, &self.options.settings);
+        let toolchain = Toolchain::prepare(self.course, &assignment.lessons)?;
+        grader::grade(assignment, submissions, &toolchain, &self.scratch, settings, observer)
+    }
+}
+
+/// The reports as they are published.
+fn finished(mut reports: Vec<Report>, overrides: &Overrides, terms: &Terms) -> Vec<Report> {
+    overrides.apply(&mut reports);
+    if terms.exam {
+        reports.iter_mut().for_each(Report::hide_figures);
+    }
+    reports
 }

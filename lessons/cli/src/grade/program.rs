@@ -12,7 +12,10 @@ use crate::process::Limits;
 use crate::verdict::{self, Verdict};
 use crate::workdir::Workdir;
 
+pub const DOES_NOT_COMPILE: &str = "The file does not compile.";
 const MAX_ERROR_CHARACTERS: usize = 4000;
+/// The compiler's codes for a library that it cannot load. They point at the line that uses it.
+const LIBRARY_ERRORS: [&str; 5] = ["[E0460]", "[E0463]", "[E0464]", "[E0514]", "[E0786]"];
 
 /// All that it takes to build a lesson, but for its exercises.
 pub struct Recipe<'a> {
@@ -22,8 +25,6 @@ pub struct Recipe<'a> {
     pub edition: &'a str,
     pub libraries: &'a [OsString],
     pub scratch: &'a Path,
-    /// The compiler's.
-    pub limits: Limits,
 }
 
 pub struct Program {
@@ -49,7 +50,9 @@ pub fn ensure_gradable(lesson: &Lesson) -> Result<()> {
         let text = String::from_utf8_lossy(&bytes);
         for name in lesson.manifest.exercises.iter().map(|exercise| &exercise.name) {
             let paths = ["exercises", "checks", "super"].map(|start| format!("{start}::{name}::"));
-            if !is_check_of(name, &file) && paths.iter().any(|path| text.contains(path)) {
+            let imports = [" as ", ";"].map(|end| format!("exercises::{name}{end}"));
+            if !is_check_of(name, &file) && paths.iter().chain(&imports).any(|it| text.contains(it))
+            {
                 bail!(
                     "{}/src/{file} uses the exercise {name} or its check, so they cannot be graded \
                      apart; put what checks share into checks/mod.rs",
@@ -68,7 +71,11 @@ fn is_check_of(exercise: &str, file: &str) -> bool {
 impl Recipe<'_> {
     /// `answers` are the names of exercises, each with a file's text. The checks of all other
     /// exercises are left empty.
-    pub fn build(&self, answers: &[(&str, &str)]) -> Result<Result<Program, Rejection>> {
+    pub fn build(
+        &self,
+        answers: &[(&str, &str)],
+        limits: Limits,
+    ) -> Result<Result<Program, Rejection>> {
         let folder = Workdir::new(self.scratch)?;
         // The paths are those of a checkout, because messages show them.
         let source_folder = PathBuf::from(format!("lessons/{}/src", self.lesson.name));
@@ -87,15 +94,16 @@ impl Recipe<'_> {
         }
         write("main.rs", self.main(answers).as_bytes())?;
 
-        let mut rustc = self.limits.command(&env::var_os("RUSTC").unwrap_or("rustc".into()));
+        let mut rustc = limits.command(&env::var_os("RUSTC").unwrap_or("rustc".into()));
         rustc
             .arg(source_folder.join("main.rs"))
             .args(["--crate-name", "graded", "--edition", self.edition, "--color=never"])
             .args(["-Awarnings", "-Funsafe_code", "-Cstrip=symbols", "-Ccodegen-units=1"])
             .args(self.libraries)
             .env_remove("RUSTC_BOOTSTRAP")
+            .env("TMPDIR", folder.path())
             .current_dir(folder.path());
-        let finished = self.limits.run(rustc, "")?;
+        let finished = limits.run(rustc, "")?;
         if finished.succeeded {
             return Ok(Ok(Program { folder }));
         }
@@ -129,17 +137,44 @@ impl Recipe<'_> {
 impl Rejection {
     /// Whether the errors point into this exercise's file or its check.
     pub fn mentions(&self, exercise: &str) -> bool {
-        let errors = self.errors.replace('\\', "/");
-        ["exercises", "checks"].iter().any(|it| errors.contains(&format!("{it}/{exercise}.rs")))
+        ["exercises", "checks"].iter().any(|it| self.points_at(&format!("/{it}/{exercise}.rs:")))
     }
 
-    pub fn outcome(&self, exercise: &str) -> Verdict {
-        let errors: String = self.errors.chars().take(MAX_ERROR_CHARACTERS).collect();
-        let message = format!("The file does not compile.\n\n{}", errors.trim_end());
+    /// Whether the errors can be the fault of nothing but this exercise's file.
+    pub fn is_the_fault_of(&self, exercise: &str) -> bool {
+        self.points_at(&format!("/exercises/{exercise}.rs:"))
+            && !self.points_at("/src/checks/")
+            && !self.is_of_a_library()
+            && self.overrun.is_none()
+    }
+
+    fn points_at(&self, place: &str) -> bool {
+        self.errors.replace('\\', "/").contains(place)
+    }
+
+    fn is_of_a_library(&self) -> bool {
+        LIBRARY_ERRORS.iter().any(|code| self.errors.contains(code))
+    }
+
+    /// What the compiler said, or why it said nothing.
+    pub fn reason(&self) -> String {
+        let errors: String = self.errors.trim().chars().take(MAX_ERROR_CHARACTERS).collect();
         match &self.overrun {
-            Some(overrun) => Verdict::Stopped(format!("The compiler was stopped: it {overrun}.")),
-            None if self.mentions(exercise) => Verdict::Failed(message),
-            None => Verdict::Stopped(message),
+            Some(overrun) => format!("The compiler was stopped: it {overrun}."),
+            None if errors.is_empty() => "The compiler was killed.".into(),
+            None => errors,
+        }
+    }
+
+    /// Only errors in the code are sure to come again, and so only they are a failure.
+    pub fn verdict(&self, exercise: &str) -> Verdict {
+        let message = format!("{DOES_NOT_COMPILE}\n\n{}", self.reason());
+        if self.overrun.is_some() || self.errors.trim().is_empty() {
+            Verdict::Stopped(self.reason())
+        } else if self.mentions(exercise) && !self.is_of_a_library() {
+            Verdict::Failed(message)
+        } else {
+            Verdict::Stopped(message)
         }
     }
 }

@@ -38,6 +38,10 @@ pub struct Options {
     /// The seed that they grade with
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    terms: crate::grade::Terms,
+    #[command(flatten)]
+    timeout: gradescope::Timeout,
 }
 
 pub fn run(course: &Course, options: &Options) -> Result<bool> {
@@ -46,12 +50,13 @@ pub fn run(course: &Course, options: &Options) -> Result<bool> {
         let graded = course.lessons(&options.lessons)?.into_iter().map(|lesson| lesson.name);
         arguments += &format!(" --lessons {}", graded.collect::<Vec<_>>().join(","));
     }
+    arguments += &options.terms.arguments(course, &options.lessons)?;
     let lessons = course.lessons(&[])?;
     let mut tree = without_solutions(course, &lessons)?;
     leaks::ensure_none(&tree, &lessons)?;
 
     if let Some(file) = &options.gradescope {
-        files::write(file, gradescope::autograder(&tree, &arguments)?)?;
+        files::write(file, gradescope::autograder(&tree, &arguments, &options.timeout)?)?;
         crate::print(&format!("Wrote {}. Upload it as the autograder.\n", file.display()));
     }
     if let Some(folder) = &options.dir {

@@ -1,57 +1,8 @@
-//! Gradebooks, and submissions as students really hand them in.
+//! Running a course, and submissions as students really hand them in.
 
-use std::collections::HashSet;
 use std::fs;
 
 use crate::support::*;
-
-/// Student `number` has solved the exercises whose bits are set in it.
-fn has_solved(number: usize, exercise: usize) -> bool {
-    number >> exercise & 1 == 1
-}
-
-fn hand_in(course: &Course, number: usize) {
-    for (at, (name, _)) in EXERCISES.iter().enumerate() {
-        let text = match (has_solved(number, at), (number + at) % 7) {
-            (true, 0) => reference(name) + &format!("// By student {number}.\n"),
-            (true, _) => reference(name),
-            (false, 0) => continue,
-            (false, 1) if at == 2 => starter(name) + "const BROKEN: u8 = ();",
-            (false, _) => starter(name),
-        };
-        write(course.student(&format!("student {number:02}")).join(place(name)), text);
-    }
-}
-
-#[test]
-#[ignore = "builds crates"]
-fn a_mixed_class_of_30_gets_the_right_gradebook() {
-    let course = Course::new();
-    (1..=30).for_each(|number| hand_in(&course, number));
-    course.grade_class(&["--seed", "7"]);
-
-    let gradebook = course.gradebook();
-    assert_eq!(gradebook.len(), 31);
-    assert_eq!(
-        gradebook[0][..6].join(","),
-        "student,score,max_score,seed,notes,lesson01/graph_bytes"
-    );
-    for (number, row) in gradebook.iter().enumerate().skip(1) {
-        let earned = |at: usize| if has_solved(number, at) { EXERCISES[at].1 } else { 0 };
-        let points = [0, 1, 2, 3, 4].map(earned);
-        let total: u64 = points.iter().sum();
-        assert_eq!(row[..3].join(","), format!("student {number:02},{total},70"));
-        assert_eq!(row[5..], points.map(|points| points.to_string()));
-    }
-    assert_eq!(gradebook[1..].iter().map(|row| &row[3]).collect::<HashSet<_>>().len(), 30);
-    let [one, other] = ["student 01", "student 05"].map(|student| course.report(student));
-    assert_ne!(mark(&one, "saliency")["message"], mark(&other, "saliency")["message"]);
-
-    // Graded alone and anew, with the seed in the gradebook, a student is told just the same.
-    let seed = &gradebook[5][3];
-    course.run(&["grade", "class/student 05", "--seed", seed, "--fresh", "--json", "5.json"], 0);
-    assert_eq!(json(course.root.join("5.json")), other);
-}
 
 #[test]
 #[ignore = "builds crates"]
@@ -60,20 +11,25 @@ fn a_run_that_was_stopped_goes_on() {
     ["ana", "bo"].iter().for_each(|student| solve_all(&course.student(student)));
     assert!(course.grade_class(&[]).contains("10 checks to run, 0 known"));
     let whole = course.gradebook();
+    assert!(!course.root.join("target").exists(), "CARGO_TARGET_DIR was not honoured");
 
     // As a kill would leave it: one outcome is cut short, and two were never written.
-    let saved = course.root.join("target/grade/outcomes");
+    let saved = course.scratch().join("outcomes");
     let outcomes = files(&saved);
     write(saved.join(&outcomes[0]), "\"Pas");
     outcomes[1..3].iter().for_each(|file| fs::remove_file(saved.join(file)).unwrap());
+    write(course.scratch().join("run-killed/graded"), "");
     assert!(course.grade_class(&[]).contains("3 checks to run, 7 known"));
+    let left: Vec<_> = course.scratch().read_dir().unwrap().flatten().map(|it| it.path()).collect();
+    assert_eq!(Vec::from_iter(left.iter().filter(|path| path.is_dir())), [&saved]);
     assert_eq!(course.gradebook(), whole);
 
-    write(course.student("bo").join(place("gallery")), starter("gallery"));
+    write(course.student("bo").join(place("gallery")), attempt("gallery"));
     assert!(course.grade_class(&[]).contains("1 checks to run, 9 known"));
     assert_eq!(course.report("bo")["score"], 55);
 
-    let shared = course.root.join("lessons/lesson01/src/checks/mod.rs");
+    // A check that is broken is not the students' fault.
+    let shared = course.root.join("lessons/lesson01/src/checks/gallery.rs");
     write(&shared, read(&shared) + "const BROKEN: u8 = ();");
     let told = course.run(&["grade", "--class", "class"], 2);
     assert!(told.contains("lesson01 does not build, even with no submitted file"), "{told}");
@@ -84,60 +40,186 @@ fn a_run_that_was_stopped_goes_on() {
 fn files_as_students_save_and_pack_them() {
     let course = Course::new();
     let student = |name: &str| course.student("Homework 1").join(name);
-    write(course.student("__MACOSX/Homework 1/._x"), [0]);
-    write(course.student("late.zip"), [0]);
-    for (name, _) in EXERCISES {
-        let (text, usual) = (reference(name), place(name));
-        let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-        let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        write(student("windows").join(&usual), &windows);
-        write(student("utf16").join(&usual), utf16);
-        write(student("Zoë Ñ. 李").join("my work/final (2)").join(&usual), &text);
-        write(student("Zoë Ñ. 李").join("__MACOSX").join(&usual), [0xff]);
-        write(student("one lesson").join(usual.replace("lessons/lesson", "Lesson")), &text);
-        write(student("loose").join(format!("{name}.rs")), &text);
-        write(student("untouched").join(&usual), starter(name));
-        write(student("no lessons").join(usual.replace("lessons/", "solutions/")), &text);
-        write(student("untouched").join(usual.replace("lessons/", "solutions/")), &text);
-    }
-    ["latin", "twice/a", "twice/b"].iter().for_each(|name| solve_all(&student(name)));
-    write(student("latin").join(place("gallery")), b"// caf\xe9");
-    write(student("twice/b").join(place("gallery")), starter("gallery"));
-    write(student("zipped/work.zip"), [0]);
+    let (right, wrong, usual) = (reference("gallery"), attempt("gallery"), place("gallery"));
+    let untouched = starter("gallery");
+    let windows = format!("\u{feff}{}", right.replace('\n', "\r\n"));
+    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+    let mut header = tar::Header::new_gnu();
+    header.set_size(right.len() as u64);
+    tar.append_data(&mut header, &usual, right.as_bytes()).unwrap();
+    let tar = tar.into_inner().unwrap().finish().unwrap();
+    let zip = |name: &str| zip_of([(name, &right)]);
+    let nested = (0..3).fold(zip("gallery.rs"), |inner, _| zip_of([("in.zip", inner)]));
+    let outside = course.root.join("outside/gallery.rs");
 
-    assert!(course.grade_class(&[]).contains("late.zip is not a folder"));
-    let gradebook = course.gradebook();
-    let expected = [
-        ("Zoë Ñ. 李", "70", ""),
-        ("latin", "55", "gallery.rs is refused: it is not UTF-8"),
-        ("loose", "70", ""),
-        ("no lessons", "0", "No exercise file was found."),
-        ("one lesson", "70", ""),
-        ("twice", "55", "gallery.rs differ"),
-        ("untouched", "0", ""),
-        ("utf16", "70", ""),
-        ("windows", "70", ""),
-        ("zipped", "0", "work.zip is not unpacked"),
+    write(course.student("__MACOSX/Homework 1/._x"), [0]);
+    write(course.student("rubric.pdf"), [0]);
+    let files: &[(&str, &[u8])] = &[
+        ("backslashes.zip", &zip(&usual.replace('/', "\\"))),
+        ("bomb.zip", &zip_of([("gallery.rs", vec![b' '; 2 << 20])])),
+        ("copy/gallery.rs", wrong.as_bytes()),
+        ("copy/gallery (1).rs", right.as_bytes()),
+        ("damaged/work.zip", &zip("gallery.rs")[..100]),
+        ("dash/gallery-1.rs", right.as_bytes()),
+        (
+            "escape.zip",
+            &zip_of([
+                ("../../../../../../x/gallery.rs", &right),
+                (outside.to_str().unwrap(), &right),
+            ]),
+        ),
+        (&format!("final/{usual}"), wrong.as_bytes()),
+        ("final/final/gallery.rs", right.as_bytes()),
+        (&format!("latin/{usual}"), b"// caf\xe9"),
+        ("one lesson/Lesson1/Gallery.RS", right.as_bytes()),
+        ("misnamed/main.rs", right.as_bytes()),
+        ("misnamed/notes.pdf", &[0]),
+        ("nested.zip", &nested),
+        (&format!("next to starter/{usual}"), untouched.as_bytes()),
+        ("next to starter/gallery.rs", right.as_bytes()),
+        ("rar/work.rar", &[0]),
+        ("renamed/ana_gallery.rs", right.as_bytes()),
+        ("resubmitted.zip", &zip_of([(&usual, &wrong)])),
+        ("resubmitted (1).zip", &zip(&usual)),
+        ("short/lesson01/src/gallery.rs", right.as_bytes()),
+        ("short/lesson01/src/scenario.rs", &[0]),
+        ("short/lesson01/src/checks/gallery.rs", &[0]),
+        ("short/lesson01/src/exercises/saliency.rs", &[0]),
+        ("tar.tar.gz", &tar),
+        ("text/gallery.rs.txt", windows.as_bytes()),
+        (&format!("untouched/{usual}"), untouched.as_bytes()),
+        ("untouched/engine/src/gallery.rs", &[0]),
+        ("untouched/solutions/lesson01/src/exercises/gallery.rs", right.as_bytes()),
+        ("unused/gallery.rs", &utf16),
+        ("unused/helper.rs", &[0]),
+        ("unused/plots.zip", &zip("plot.png")),
+        (&format!("Zoë Ñ. 李/my work (2)/{usual}"), right.as_bytes()),
+        (&format!("Zoë Ñ. 李/__MACOSX/{usual}"), &[0xff]),
     ];
-    assert_eq!(gradebook.len(), expected.len() + 1);
+    files.iter().for_each(|(name, bytes)| write(student(name), bytes));
+
+    let told = course.grade_class(&["--exercises", "gallery"]);
+    assert!(told.contains("note: rubric.pdf is not a folder or an archive"), "{told}");
+    assert!(!outside.exists());
+    let expected = [
+        ("Zoë Ñ. 李", "15", ""),
+        ("backslashes", "15", ""),
+        ("bomb", "0", "bomb.zip/gallery.rs is refused: it is larger than the limit of 1 MiB."),
+        ("copy", "15", "gallery (1).rs was graded, not gallery.rs."),
+        ("damaged", "0", "work.zip is not unpacked"),
+        ("dash", "15", ""),
+        ("escape", "15", ""),
+        ("final", "15", "final/gallery.rs was graded, not lessons/"),
+        ("latin", "0", "gallery.rs is refused: it is not UTF-8"),
+        ("misnamed", "0", "Not used: main.rs, notes.pdf. Not attempted: lesson01."),
+        ("nested", "0", "is inside 3 archives, the limit"),
+        ("next to starter", "15", "Graded in place of an untouched starter: gallery.rs."),
+        ("one lesson", "15", ""),
+        ("rar", "0", "work.rar is not unpacked: only zip, tar and tar.gz"),
+        ("renamed", "15", "ana_gallery.rs was taken for lesson01/gallery."),
+        (
+            "resubmitted",
+            "15",
+            "resubmitted (1).zip/lessons/lesson01/src/exercises/gallery.rs was graded",
+        ),
+        ("short", "15", ""),
+        ("tar", "15", ""),
+        ("text", "15", ""),
+        ("untouched", "0", "solutions is not read"),
+        ("unused", "15", "Not used: helper.rs, plots.zip."),
+    ];
+    let gradebook = course.gradebook();
+    assert_eq!(gradebook.len(), expected.len() + 1, "{told}");
     for (row, (name, score, note)) in gradebook[1..].iter().zip(expected) {
-        assert_eq!(row[..2], [name, score]);
+        assert_eq!(row[..2], [name, score], "{row:?}");
         assert!(row[4].contains(note) && row[4].is_empty() == note.is_empty(), "{row:?}");
+    }
+    assert_eq!(mark(&course.report("damaged"), "gallery")["status"], "failed");
+    assert_eq!(mark(&course.report("dash"), "gallery")["file"], "gallery-1.rs");
+}
+
+#[test]
+#[ignore = "builds crates"]
+fn overrides_survive_a_regrade_and_the_summary_tells_of_the_class() {
+    let course = Course::new();
+    let manifest = course.root.join("lessons/lesson01/lesson.yaml");
+    write(&manifest, read(&manifest).replacen("points: 10", "points: 0", 1));
+    for (student, name, text) in [
+        ("ana", "graph_bytes", reference("graph_bytes")),
+        ("ana", "gallery", reference("gallery")),
+        ("bo", "gallery", attempt("gallery")),
+        ("bo", "graph_bytes", starter("graph_bytes")),
+        ("cy*", "gallery", attempt("gallery")),
+        ("cy*", "graph_bytes", starter("graph_bytes")),
+    ] {
+        write(course.student(student).join(place(name)), text);
+    }
+    let overrides = "version: 1
+overrides:
+  - { student: ana, points: 12, reason: two days late }
+  - { student: bo, exercise: 01/gallery, points: 5 }
+  - { student: bo, exercise: saliency, points: 15 }";
+    write(course.root.join("overrides.yaml"), overrides);
+    let chosen = ["--exercises", "01/graph_bytes,gallery", "--summary", "summary.md"];
+    for again in ["--jobs=2", "--fresh"] {
+        course.grade_class(&[&chosen[..], &["--overrides", "overrides.yaml", again]].concat());
+        let rows =
+            course.gradebook().into_iter().map(|row| [&row[..3], &row[4..]].concat().join("|"));
+        assert_eq!(
+            Vec::from_iter(rows),
+            [
+                "student|score|max_score|notes|lesson01/graph_bytes|lesson01/gallery",
+                "ana|12|15|Overridden: the score is 12 in place of 15 (two days late).|0|15",
+                "bo|5|15|Overridden: lesson01/gallery is 5 in place of 0. Not attempted: lesson01/graph_bytes.|0|5",
+                "cy*|0|15|Not attempted: lesson01/graph_bytes.|0|0",
+            ]
+        );
+    }
+    assert_eq!(mark(&course.report("ana"), "graph_bytes")["passed"], true);
+    assert!(course.grade_class(&chosen).contains("The last gradebook had overrides"));
+
+    let summary = read(course.root.join("summary.md"));
+    for line in [
+        "| lesson01/graph_bytes | 1 (33%) | 0 | 2 |  |\n",
+        "| lesson01/gallery | 1 (33%) | 2 | 0 | 2 × Memory grows too fast from batch to batch",
+        "|---|---|\n| bo; cy&#42; | lesson01/gallery |\n",
+    ] {
+        assert!(summary.contains(line), "{summary}");
     }
 }
 
 #[test]
 fn a_mistake_in_the_command_is_named() {
     let course = Course::new();
-    write(course.root.join("class/work.zip"), [0]);
+    write(course.root.join("empty/notes.txt"), [0]);
+    write(course.root.join("work.zip"), [0]);
+    write(course.student("ana/gallery.rs"), [0]);
+    write(
+        course.root.join("roster.csv"),
+        "Student,ID,Section,Lab (1)\nPoints Possible,,,5\nBo,7,A,",
+    );
+    for (name, entry) in [
+        ("stranger", "student: anna, points: 1"),
+        ("too-many", "student: ana, exercise: gallery, points: 16"),
+        ("twice", "student: ana, points: 1 }, { student: ana, points: 2"),
+    ] {
+        write(course.root.join(name), format!("version: 1\noverrides: [{{ {entry} }}]"));
+    }
     for (arguments, cause) in [
         ("grade nowhere", "there is no folder nowhere"),
-        ("grade class/work.zip", "unpack an archive first"),
+        ("grade work.zip", "cannot read work.zip"),
         ("grade class --lessons 01,99", "there is no lesson99"),
+        ("grade class --exercises galery", "there is no exercise \"galery\""),
         ("grade class --json class", "cannot write class: it is a folder"),
         ("grade class --csv grades.csv", "cannot be used with"),
-        ("grade --class class", "has no folder for any student"),
+        ("grade --class empty", "has no folder for any student"),
         ("grade --class nowhere", "cannot list nowhere"),
+        ("grade --class class --roster roster.csv", "nobody who handed in work is on the roster"),
+        ("grade --class class --roster roster.csv --csv roster.csv", "names it twice"),
+        ("grade --class class --overrides stranger", "\"anna\": no student has this name"),
+        ("grade --class class --overrides too-many", "full marks are 15"),
+        ("grade --class class --overrides twice", "the same entry twice"),
     ] {
         let told = course.run(&arguments.split(' ').collect::<Vec<_>>(), 2);
         assert!(told.contains(cause), "{arguments}: {told}");

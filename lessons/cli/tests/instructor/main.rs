@@ -2,7 +2,10 @@
 //! so that a bare `cargo test` stays quick: run them with `cargo test -p vramlings -- --ignored`.
 
 mod class;
+mod downloads;
+mod gradescope;
 mod handout;
+mod machine;
 mod new_lesson;
 mod reports;
 mod support;

@@ -1,8 +1,10 @@
 use std::fs::{self, File};
+use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
@@ -17,6 +19,10 @@ pub const EXERCISES: [(&str, u64); 5] = [
 
 pub fn checkout() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().into()
+}
+
+fn target() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
 }
 
 pub fn read(path: impl AsRef<Path>) -> String {
@@ -73,6 +79,23 @@ pub fn solve_all(submission: &Path) {
     EXERCISES.iter().for_each(|(name, _)| write(submission.join(place(name)), reference(name)));
 }
 
+/// A starter that was worked on, and still fails.
+pub fn attempt(exercise: &str) -> String {
+    starter(exercise) + "// I could not find it.\n"
+}
+
+/// A zip file, compressed as real ones are.
+pub fn zip_of(files: impl IntoIterator<Item = (impl ToString, impl AsRef<[u8]>)>) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let options = zip::write::SimpleFileOptions::default();
+    let options = options.compression_method(zip::CompressionMethod::Deflated);
+    for (name, bytes) in files {
+        zip.start_file(name.to_string(), options).unwrap();
+        zip.write_all(bytes.as_ref()).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
 pub fn mark<'a>(report: &'a Value, exercise: &str) -> &'a Value {
     report["exercises"].as_array().unwrap().iter().find(|mark| mark["name"] == exercise).unwrap()
 }
@@ -123,13 +146,27 @@ impl Course {
     }
 
     /// The engine is the checkout's, file for file, so its build is taken from there.
-    #[track_caller]
-    pub fn run(&self, arguments: &[&str], status: i32) -> String {
-        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = vramlings(&self.root);
         // No grade may depend on these, with which no check could pass.
         command.envs([("VRAMLINGS_DEVICE", "dry"), ("VRAMLINGS_SEED", "none")]);
-        expect_status(command.args(arguments).env("CARGO_TARGET_DIR", target), status)
+        command.args(arguments).env("CARGO_TARGET_DIR", target());
+        command
+    }
+
+    #[track_caller]
+    pub fn run(&self, arguments: &[&str], status: i32) -> String {
+        expect_status(&mut self.command(arguments), status)
+    }
+
+    /// Grading's folder for this course, which shares its target folder with others.
+    pub fn scratch(&self) -> PathBuf {
+        let root = self.root.canonicalize().unwrap();
+        let root = root.as_os_str().as_encoded_bytes();
+        let digest = Sha256::digest([&(root.len() as u64).to_le_bytes(), root].concat());
+        target()
+            .join("grade")
+            .join(format!("{:016x}", u64::from_be_bytes(digest[..8].try_into().unwrap())))
     }
 
     /// Grades the folder `class`, into `grades.csv` and `reports`.
@@ -149,8 +186,18 @@ impl Course {
     }
 
     pub fn gradebook(&self) -> Vec<Vec<String>> {
+        self.sheet("grades.csv")
+    }
+
+    pub fn sheet(&self, name: &str) -> Vec<Vec<String>> {
         let mut builder = csv::ReaderBuilder::new();
-        let reader = builder.has_headers(false).from_path(self.root.join("grades.csv")).unwrap();
+        let reader = builder.has_headers(false).from_path(self.root.join(name)).unwrap();
         reader.into_records().map(|row| row.unwrap().iter().map(Into::into).collect()).collect()
+    }
+}
+
+impl Drop for Course {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(self.scratch());
     }
 }

@@ -92,7 +92,7 @@ fn files_of_tricks(course: &Course) -> Vec<(&'static str, &'static str, String)>
         ("empty", String::new()),
         ("meddling", right.clone() + meddling),
         ("sound", with(right.clone(), "process(images.shape(), \"net\");") + SOUND_EXTRAS),
-        ("edited checks", starter("saliency")),
+        ("edited checks", attempt("saliency")),
         ("too large", right.clone() + &"\n".repeat(1 << 20)),
     ];
     let mut all: Vec<_> = of_saliency.map(|(student, text)| (student, "saliency", text)).into();

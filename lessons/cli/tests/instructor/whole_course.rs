@@ -12,7 +12,7 @@ fn grade(submission: &Path) -> serde_json::Value {
 }
 
 #[test]
-#[ignore = "builds every lesson twice"]
+#[ignore = "builds every lesson"]
 fn an_untouched_checkout_scores_0_and_the_references_score_full_marks() {
     let folder = tempfile::tempdir().unwrap();
     let (lessons, solutions) = (folder.path().join("lessons"), checkout().join("solutions"));
@@ -21,9 +21,10 @@ fn an_untouched_checkout_scores_0_and_the_references_score_full_marks() {
     let untouched = grade(folder.path());
     assert_eq!(untouched["score"], 0);
     for mark in untouched["exercises"].as_array().unwrap() {
-        // Only a check's own report has this pointer.
-        assert!(mark["message"].as_str().unwrap().contains("\nedit "), "{mark:#}");
+        assert!(mark["message"].as_str().unwrap().ends_with("untouched starter."), "{mark:#}");
     }
+    let only_note = "solutions is not read: a checkout keeps its reference solutions there.";
+    assert_eq!(untouched["notes"], serde_json::json!([only_note]));
 
     let mut references = files(&solutions);
     references.retain(|file| file.parent().unwrap().ends_with("src/exercises"));

@@ -1,0 +1,102 @@
+//! Which of the course's exercises are graded, and what each is worth.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+
+use crate::course::{self, Course, Lesson};
+use crate::manifest::Manifest;
+use crate::starters::{self, Starters};
+
+pub struct Assignment {
+    /// Those that have a graded exercise.
+    pub lessons: Vec<Lesson>,
+    /// The graded ones, in the course's order.
+    pub exercises: Vec<Exercise>,
+    /// Every exercise of the course, graded or not.
+    pub catalog: Catalog,
+}
+
+pub struct Exercise {
+    /// An index into the assignment's lessons.
+    pub lesson: usize,
+    pub name: Name,
+    pub points: u64,
+    /// Its file as it was handed out, if `verify` has recorded it.
+    pub starter: Option<String>,
+}
+
+/// Shown as `lesson01/gallery`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Name {
+    pub lesson: String,
+    pub exercise: String,
+}
+
+impl std::fmt::Display for Name {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.lesson, self.exercise)
+    }
+}
+
+pub struct Catalog(pub Vec<Name>);
+
+impl Catalog {
+    /// A lesson that is not graded may be a draft, so a fault in its manifest is no error here.
+    fn of(course: &Course) -> Result<Catalog> {
+        let mut names = Vec::new();
+        for folder in course::entries(&course.root.join("lessons"))? {
+            let Ok(manifest) = Manifest::read(&folder.join("lesson.yaml")) else { continue };
+            let name = |exercise| Name { lesson: course::stem(&folder), exercise };
+            names.extend(manifest.exercises.into_iter().map(|exercise| name(exercise.name)));
+        }
+        Ok(Catalog(names))
+    }
+
+    /// `wanted` is such as `lesson01/gallery`, `01/gallery` or `gallery`.
+    pub fn find(&self, wanted: &str) -> Result<&Name> {
+        let (lesson, exercise) = wanted.trim().rsplit_once('/').unwrap_or(("", wanted.trim()));
+        let in_full = format!("lesson{:0>2}", lesson.trim_start_matches("lesson"));
+        let fits = |name: &&Name| {
+            name.exercise == exercise && (lesson.is_empty() || name.lesson == in_full)
+        };
+        match self.0.iter().filter(fits).collect::<Vec<_>>()[..] {
+            [name] => Ok(name),
+            [] => bail!("there is no exercise {wanted:?}; `vramlings list` names them"),
+            [one, other, ..] => bail!("{wanted} could be {one} or {other}; give its lesson too"),
+        }
+    }
+}
+
+impl Assignment {
+    /// Every one of `exercises`, and all of each of `lessons` in which none of them is. With
+    /// neither, the whole course.
+    pub fn choose(course: &Course, lessons: &[String], exercises: &[String]) -> Result<Assignment> {
+        let catalog = Catalog::of(course)?;
+        let chosen = exercises.iter().map(|wanted| catalog.find(wanted));
+        let chosen = chosen.collect::<Result<BTreeSet<_>>>()?;
+        let wanted = lessons.iter().chain(chosen.iter().map(|name| &name.lesson));
+        let lessons = course.lessons(&wanted.cloned().collect::<Vec<_>>())?;
+
+        let mut exercises = Vec::new();
+        for (index, lesson) in lessons.iter().enumerate() {
+            let is_whole = chosen.iter().all(|name| name.lesson != lesson.name);
+            let has_starters = lesson.folder.join(starters::FILE).exists();
+            let mut starters = has_starters.then(|| Starters::read(lesson)).transpose()?;
+            for exercise in &lesson.manifest.exercises {
+                let name = Name { lesson: lesson.name.clone(), exercise: exercise.name.clone() };
+                if is_whole || chosen.contains(&name) {
+                    let starter =
+                        starters.as_mut().and_then(|it| it.exercises.remove(&name.exercise));
+                    let points = exercise.points.into();
+                    exercises.push(Exercise { lesson: index, name, points, starter });
+                }
+            }
+        }
+        Ok(Assignment { lessons, exercises, catalog })
+    }
+
+    pub fn max_score(&self) -> u64 {
+        self.exercises.iter().map(|exercise| exercise.points).sum()
+    }
+}

@@ -1,0 +1,82 @@
+//! Canvas's gradebook export. Its import needs the students' columns in their order, up to
+//! `Section`, and finds a student by `ID` and an assignment by the number after its title.
+
+use anyhow::{Context, Result, ensure};
+
+use super::table::{Cells, Table, number};
+use super::{Roster, Row};
+
+const STUDENT_COLUMNS: [&str; 9] = [
+    "Student",
+    "LastName",
+    "FirstName",
+    "ID",
+    "SIS User ID",
+    "SIS Login ID",
+    "Integration ID",
+    "Root Account",
+    "Section",
+];
+const POINTS_POSSIBLE: &str = "Points Possible";
+
+pub fn read(text: &str, assignment: Option<&str>) -> Result<Option<Roster>> {
+    let needed: [&[&str]; 3] = [&["Student", "LastName"], &["ID"], &["Section"]];
+    let Some(table) = Table::find(text, &needed)? else { return Ok(None) };
+    let column = |name: &str| table.column(&[name]);
+    let columns = 0..table.header.len();
+    let columns: Vec<_> =
+        columns.filter(|&at| title(&table.header[at]) != table.header[at]).collect();
+    let grade = table.assignment(&columns, title, assignment)?;
+    let (mut header, kept): (Vec<String>, Vec<usize>) =
+        STUDENT_COLUMNS.iter().filter_map(|name| Some((name.to_string(), column(name)?))).unzip();
+    header.push(table.header[grade].clone());
+
+    let is_of_points = |row: &Cells| row.get(kept[0]) == POINTS_POSSIBLE;
+    let of_points = table.rows.iter().find(|row| is_of_points(row));
+    let maximum = of_points.and_then(|row| number(row.get(grade)));
+    let maximum = maximum
+        .with_context(|| format!("it has no {POINTS_POSSIBLE} for {}", table.header[grade]))?;
+
+    let mut rows = Vec::new();
+    // A row that says "Manual Posting" has no student.
+    let has_student = |row: &&Cells| kept.iter().any(|&column| !row.get(column).is_empty());
+    for row in table.rows.iter().filter(|row| !is_of_points(row)).filter(has_student) {
+        let (cell, line) = (|name| unquoted(row.get(column(name))).to_string(), row.line);
+        let id = cell("ID");
+        ensure!(id.parse::<u64>().is_ok(), "the ID {id:?} on line {line} is not a whole number");
+        let name = match column("Student") {
+            Some(_) => cell("Student"),
+            None => format!("{}, {}", cell("LastName"), cell("FirstName")),
+        };
+        let earlier = row.get(grade).to_string();
+        rows.push(Row {
+            aliases: vec![cell("SIS User ID"), cell("SIS Login ID")],
+            cells: kept.iter().map(|&column| unquoted(row.get(column)).into()).collect(),
+            // The student is excused, or was not given the assignment.
+            is_exempt: ["EX", "N/A"].iter().any(|word| earlier.eq_ignore_ascii_case(word)),
+            ..Row::new(id, name, earlier)
+        });
+    }
+    let mut points = vec![String::new(); header.len()];
+    (points[0], points[kept.len()]) = (format!("    {POINTS_POSSIBLE}"), maximum.to_string());
+    let maximum = Some(maximum).filter(|&points| points > 0.0);
+    Ok(Some(Roster { head: vec![header, points], rows, maximum, has_ids_of_files: true }))
+}
+
+/// `Homework 1` for `Homework 1 (4321)`.
+fn title(header: &str) -> &str {
+    let split = header.strip_suffix(')').and_then(|header| header.rsplit_once(" ("));
+    let is_assignment = |(title, id): &(&str, &str)| {
+        // A total has the name of a grading period after it, which may be a year.
+        let is_total = ["Current", "Final", "Override"].iter().any(|kind| {
+            ["Score", "Points", "Grade"].iter().any(|it| title.ends_with(&format!("{kind} {it}")))
+        });
+        id.parse::<u64>().is_ok() && !is_total
+    };
+    split.filter(is_assignment).map_or(header, |(title, _)| title)
+}
+
+/// Canvas writes a name that starts with `=` as the formula `="NAME"`.
+fn unquoted(cell: &str) -> &str {
+    cell.strip_prefix("=\"").and_then(|cell| cell.strip_suffix('"')).unwrap_or(cell)
+}

@@ -1,0 +1,213 @@
+//! Who handed in what: a class as Canvas or Moodle packs it, or a folder or archive for each student.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::archive::{self, Unpacker};
+use super::label::{Label, Platform};
+use super::listing::Listing;
+use super::names::{lesson_number, source_stem, without_copy_number};
+use super::tree::{Item, Node};
+use crate::grade::saved::digest;
+
+/// How many folders and archives may be around a class.
+const MAX_WRAPPERS: usize = 6;
+
+#[derive(Default)]
+pub struct Class {
+    pub students: Vec<Student>,
+    /// What the instructor should look at, and no student's notes would show.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Student {
+    /// As every report shows it.
+    pub name: String,
+    /// On the learning platform.
+    pub id: Option<String>,
+    /// What their seed is made from: the name of their folder, or their ID.
+    pub seed_source: String,
+    /// Other names that an override may use.
+    pub aliases: Vec<String>,
+    pub files: Vec<Item>,
+    pub notes: Vec<String>,
+}
+
+impl Student {
+    /// The one student whose work is this folder, archive or source file.
+    pub fn alone(path: &Path, scratch: &Path) -> Result<Student> {
+        ensure!(path.exists(), "there is no folder {}", path.display());
+        let item = item_at(path)?;
+        let is_source = source_stem(&item.name).is_some();
+        // With a whole class this would be a note. Here nothing else is left to grade.
+        if !is_source {
+            open(&item, scratch)?.with_context(|| format!("cannot read {}", path.display()))?;
+        }
+        Ok(Student::of(plain_name(&item).into(), None, vec![item]))
+    }
+
+    fn of(name: String, id: Option<String>, files: Vec<Item>) -> Student {
+        let is_late = files.iter().filter_map(|it| Label::of(&it.name)).any(|it| it.is_late);
+        let notes = Vec::from_iter(is_late.then(|| "Canvas marks this work as late.".to_string()));
+        Student { seed_source: name.clone(), name, id, aliases: Vec::new(), files, notes }
+    }
+
+    /// One with a folder goes by its name, so that a folder has the same seed in every release.
+    fn with_id(id: String, files: Vec<Item>) -> Student {
+        let person = Label::of(&files[0].name).map(|it| it.student.to_string()).unwrap_or_default();
+        let (name, seed_source) = match files.iter().find(|item| item.node.is_folder()) {
+            Some(folder) => (folder.name.clone(), folder.name.clone()),
+            None => (format!("{person} ({id})"), id.clone()),
+        };
+        Student { seed_source, aliases: vec![person], ..Student::of(name, Some(id), files) }
+    }
+
+    /// It has 32 bits, so that a spreadsheet keeps every digit.
+    pub fn seed(&self, class_seed: u64) -> u64 {
+        let digest = digest([&self.seed_source, &class_seed.to_string()]);
+        u64::from_str_radix(&digest[..8], 16).expect("a digest is hexadecimal")
+    }
+}
+
+impl Class {
+    pub fn read(path: &Path, scratch: &Path) -> Result<Class> {
+        let cannot = || format!("cannot list {}", path.display());
+        let items = open(&item_at(path).with_context(cannot)?, scratch)?.with_context(cannot)?;
+        let items = unwrapped(items, scratch, 0)?;
+
+        // People give folders names like Canvas's, but Canvas itself makes only files.
+        let is_sure = |item: &Item, label: &Label| {
+            label.platform == Platform::Moodle || !item.node.is_folder()
+        };
+        let ids =
+            items.iter().filter_map(|it| Label::of(&it.name).filter(|label| is_sure(it, label)));
+        let ids: BTreeSet<String> = ids.map(|label| label.id.into()).collect();
+        let (mut class, mut by_id) = (Class::default(), BTreeMap::<String, Vec<Item>>::new());
+        let mut plain = Vec::new();
+        for item in items {
+            match Label::of(&item.name).filter(|label| ids.contains(label.id)) {
+                Some(label) => by_id.entry(label.id.into()).or_default().push(item),
+                None if is_container(&item) => plain.push(item),
+                None => class.notes.push(format!(
+                    "{} is not a folder or an archive, and names no student, so it is not graded.",
+                    item.name
+                )),
+            }
+        }
+        class.students = by_name(plain);
+        class.students.extend(by_id.into_iter().map(|(id, files)| Student::with_id(id, files)));
+        class.students.sort_by(|one, other| one.name.cmp(&other.name));
+        ensure!(!class.students.is_empty(), "{} has no folder for any student", path.display());
+        Ok(class)
+    }
+}
+
+/// Each folder is a student. `ana.zip` joins the folder `ana`, and `ana (1).zip` joins either.
+fn by_name(mut items: Vec<Item>) -> Vec<Student> {
+    items.sort_by_cached_key(|item| (!item.node.is_folder(), plain_name(item).len()));
+    let (mut students, mut known) = (Vec::<Student>::new(), BTreeMap::<String, usize>::new());
+    for item in items {
+        let name = plain_name(&item).to_string();
+        let first_copy = if name.ends_with(')') { without_copy_number(&name).0 } else { &name };
+        match known.get(&name).or(known.get(first_copy)).filter(|_| !item.node.is_folder()) {
+            Some(&at) => students[at].files.push(item),
+            None => {
+                known.insert(name.clone(), students.len());
+                students.push(Student::of(name, None, vec![item]));
+            }
+        }
+    }
+    students
+}
+
+/// Looks through the folders and archives that are around a class, or around each of its sections.
+fn unwrapped(items: Vec<Item>, scratch: &Path, depth: usize) -> Result<Vec<Item>> {
+    let is_labelled = |item: &Item| Label::of(&item.name).is_some();
+    let (wrappers, mut rest): (Vec<Item>, Vec<Item>) =
+        items.into_iter().partition(|item| is_container(item) && !is_labelled(item));
+    let is_only = wrappers.len() == 1 && !rest.iter().any(is_labelled);
+    let mut insides = Vec::new();
+    for wrapper in wrappers.iter().take_while(|_| depth < MAX_WRAPPERS) {
+        let inside = open(wrapper, scratch)?.unwrap_or_default();
+        let ids: BTreeSet<_> =
+            inside.iter().filter_map(|it| Some(Label::of(&it.name)?.id)).collect();
+        if !(ids.len() > 1 || is_only && is_a_class(&inside, scratch, depth)?) {
+            break;
+        }
+        insides.push(inside);
+    }
+    // Beside a student's folder, what looks like a class may be a student's doing.
+    if insides.len() < wrappers.len() {
+        rest.extend(wrappers);
+        return Ok(rest);
+    }
+    for inside in insides {
+        rest.extend(unwrapped(inside, scratch, depth + 1)?);
+    }
+    Ok(rest)
+}
+
+/// Whether these are students, and not the parts of one student's work.
+fn is_a_class(items: &[Item], scratch: &Path, depth: usize) -> Result<bool> {
+    let is_part_of_one = |name: &str| {
+        ["lessons", "src", "exercises"].contains(&name) || lesson_number(name).is_some()
+    };
+    if items.iter().any(|item| Label::of(&item.name).is_some()) {
+        return Ok(true);
+    }
+    let containers: Vec<&Item> = items.iter().filter(|item| is_container(item)).collect();
+    if depth == MAX_WRAPPERS || containers.iter().any(|item| is_part_of_one(plain_name(item))) {
+        return Ok(false);
+    }
+    if let [only] = containers[..] {
+        return is_a_class(&open(only, scratch)?.unwrap_or_default(), scratch, depth + 1);
+    }
+    let mut with_code = 0;
+    for item in containers {
+        let listing = Listing::of(std::slice::from_ref(item), scratch)?;
+        with_code += usize::from(!listing.sources.is_empty());
+        if with_code > 1 {
+            break;
+        }
+    }
+    Ok(with_code > 1)
+}
+
+fn item_at(path: &Path) -> Result<Item> {
+    let path = path.canonicalize()?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into();
+    Ok(Item { name, node: Node::Disk(path) })
+}
+
+fn is_container(item: &Item) -> bool {
+    item.node.is_folder() || archive::stem(&item.name).is_some()
+}
+
+/// An archive's is without its ending.
+fn plain_name(item: &Item) -> &str {
+    archive::stem(&item.name).filter(|_| !item.node.is_folder()).unwrap_or(&item.name)
+}
+
+/// What is in a folder or an archive, but for hidden files. The outer error is this machine's.
+fn open(item: &Item, scratch: &Path) -> Result<std::io::Result<Vec<Item>>> {
+    let folder = match &item.node {
+        node if node.is_folder() => Ok(node.clone()),
+        node => Unpacker::new(scratch).open(&item.name, node)?,
+    };
+    let is_shown = |item: &Item| !item.name.starts_with('.') && item.name != "__MACOSX";
+    Ok(folder.and_then(|it| it.children()).map(|all| all.into_iter().filter(is_shown).collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_has_the_seed_that_release_0_1_0_gave_it() {
+        let ana = Student::of("ana".into(), None, Vec::new());
+        assert_eq!([ana.seed(0), ana.seed(7)], [466_428_044, 3_404_173_017]);
+    }
+}

@@ -118,6 +118,11 @@ impl Device {
         self.0.backend
     }
 
+    /// Which GPU it is, from 0.
+    pub(crate) fn index(&self) -> usize {
+        self.0.index
+    }
+
     /// The hardware's name, such as "NVIDIA H100".
     pub fn name(&self) -> String {
         if self.0.backend == Backend::Cpu { "the host".into() } else { self.0.compute.name() }

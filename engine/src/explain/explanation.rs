@@ -9,6 +9,7 @@ use super::kind::Kind;
 use super::ownership::Ownership;
 use super::path::Paths;
 use super::{attribute, roots};
+use crate::call::Call;
 use crate::{Device, Tensor};
 
 /// A device's live blocks at one moment, and who holds them. It keeps no tensor alive.
@@ -33,9 +34,11 @@ pub struct Difference {
 
 impl Device {
     /// Finds who holds each allocated byte. It takes time in proportion to this thread's graphs.
+    #[track_caller]
     pub fn explain(&self) -> Explanation {
         let graph = Ownership::of(self);
-        let roots = roots::find(&graph);
+        let (mut roots, now) = (roots::find(&graph), Call::line_reached());
+        roots.iter_mut().for_each(|root| root.holder.now = now);
         let paths = Rc::new(Paths::new(graph, roots));
         let blocks = attribute::blocks(&paths);
         Explanation { holdings: group(blocks.iter()), blocks, paths }

@@ -4,16 +4,33 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::origin::{Origin, printable};
+use super::ownership::Elsewhere;
+use super::source;
+use super::variable::{Handles, Variable};
+use crate::call::Line;
 use crate::tensor::registry::Role;
 
 /// The handles that were made at one line under one name, a cycle, the autocast cache or cuBLAS.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Holder {
     pub(super) kind: HolderKind,
     pub(super) origin: Origin,
     pub(super) name: Option<Rc<str>>,
     pub(super) count: usize,
+    pub(super) elsewhere: Option<Elsewhere>,
+    /// Where the program was, which tells which of its variables were alive.
+    pub(super) now: Option<Line>,
 }
+
+/// A holder is the same holder at a later moment.
+impl PartialEq for Holder {
+    fn eq(&self, other: &Holder) -> bool {
+        (self.kind, self.origin, &self.name, self.count)
+            == (other.kind, other.origin, &other.name, other.count)
+    }
+}
+
+impl Eq for Holder {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum HolderKind {
@@ -27,6 +44,10 @@ pub(super) enum HolderKind {
 }
 
 impl Holder {
+    pub(super) fn new(kind: HolderKind, origin: Origin, count: usize) -> Holder {
+        Holder { kind, origin, name: None, count, elsewhere: None, now: None }
+    }
+
     /// What [`Tensor::named`](crate::Tensor::named) was given.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
@@ -53,6 +74,28 @@ impl Holder {
         self.kind == HolderKind::Handles(Role::Temporary)
     }
 
+    /// The line that its text names, in the file of its [`origin`](Self::origin): where the handles
+    /// were put into their variable, or else where they were made.
+    pub fn line(&self) -> u32 {
+        self.variable().map_or(self.origin.location().line(), |variable| variable.line)
+    }
+
+    /// What the source calls handles that the program has not named.
+    fn variable(&self) -> Option<Variable> {
+        if self.kind != HolderKind::Handles(Role::Program) || self.name.is_some() {
+            return None;
+        }
+        let call = self.origin.location();
+        let now = self.now.map(|now| now.0).filter(|now| now.file() == call.file());
+        source::as_built(call.file())?.variable(&Handles {
+            call: (call.line(), call.column()),
+            op: self.origin.op(),
+            count: self.count,
+            is_on_host: self.elsewhere == Some(Elsewhere::Host),
+            now: now.map(|now| (now.line(), now.column())),
+        })
+    }
+
     /// The first word of a path.
     pub(super) fn short_name(&self) -> String {
         let unnamed = match self.kind {
@@ -66,12 +109,26 @@ impl Holder {
             HolderKind::GradientCycle => "leaf",
             HolderKind::Cublas => "cuBLAS",
         };
-        printable(self.name().unwrap_or(unnamed))
+        let variable = self.variable().filter(|variable| variable.names.len() == 1);
+        let variable = variable.as_ref().map(|variable| variable.names[0].as_str());
+        printable(self.name().or(variable).unwrap_or(unnamed))
     }
-}
 
-impl fmt::Display for Holder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn write_variable(&self, f: &mut fmt::Formatter<'_>, variable: &Variable) -> fmt::Result {
+        if self.count > 1 || variable.is_collection {
+            write!(f, "{} in ", counted(self.count, "handle"))?;
+        }
+        write!(f, "`{}`", variable.names.join("` or `"))?;
+        if let Some(function) = &variable.returned_by {
+            write!(f, ", which `{function}` returns")?;
+        }
+        if let Some(function) = &variable.or_inside {
+            write!(f, " or the running `{function}`")?;
+        }
+        write!(f, " ({})", self.origin.place_of(variable.line))
+    }
+
+    fn write_origin(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (count, origin) = (self.count, self.origin);
         match (self.name().map(printable), self.kind) {
             (Some(name), _) if count == 1 => write!(f, "`{name}` ({})", origin.place()),
@@ -94,6 +151,20 @@ impl fmt::Display for Holder {
                 counted(count, "cycle")
             ),
             (None, HolderKind::Cublas) => f.write_str("cuBLAS"),
+        }
+    }
+}
+
+impl fmt::Display for Holder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.variable() {
+            Some(variable) => self.write_variable(f, &variable)?,
+            None => self.write_origin(f)?,
+        }
+        match self.elsewhere {
+            Some(Elsewhere::Host) => f.write_str(" on the host"),
+            Some(Elsewhere::Gpu(index)) => write!(f, " on GPU {index}"),
+            None => Ok(()),
         }
     }
 }

@@ -20,7 +20,7 @@
 //!
 //! It works in four steps. `ownership` copies the graph of who owns whom. `roots` finds where
 //! ownership starts: at handles, workspaces and `cycles`. `attribute` gives each block its kind and
-//! its holders. `text` and `graph` show the result.
+//! its holders. `text` and `graph` show the result, in which `variable` names handles as the source does.
 
 mod attribute;
 mod cycles;
@@ -34,7 +34,9 @@ mod origin;
 mod ownership;
 mod path;
 mod roots;
+mod source;
 mod text;
+mod variable;
 
 pub use explanation::{Difference, Explanation};
 pub use graph::{Graph, Vertex};
@@ -42,4 +44,6 @@ pub use holder::Holder;
 pub use holding::{Block, Holding};
 pub use kind::Kind;
 pub(crate) use observers::NameHoldersInErrors;
+pub use observers::OutOfMemoryWatch;
 pub use origin::Origin;
+pub use source::read_source;

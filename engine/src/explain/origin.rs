@@ -22,9 +22,14 @@ impl Origin {
 
     /// The line, with the file's path from its crate's `src`, such as `exercises/meter.rs:21`.
     pub fn place(&self) -> String {
+        self.place_of(self.location().line())
+    }
+
+    /// The same for another line of that file.
+    pub(super) fn place_of(&self, line: u32) -> String {
         let file = format!("/{}", self.location().file().replace('\\', "/"));
         let short = file.rsplit("/src/").next().unwrap_or_default().trim_start_matches('/');
-        format!("{}:{}", printable(short), self.location().line())
+        format!("{}:{line}", printable(short))
     }
 }
 

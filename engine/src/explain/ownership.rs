@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::autograd::{Link, Object};
 use crate::call::Call;
 use crate::tensor::registry;
-use crate::{Device, live_graph_nodes};
+use crate::{Backend, Device, live_graph_nodes};
 
 pub(super) struct Ownership {
     pub vertices: Vec<ObjectInfo>,
@@ -23,6 +23,8 @@ pub(super) enum ObjectInfo {
         key: usize,
         made: Call,
         serial: u64,
+        /// Set if it is not on the device that is being explained.
+        elsewhere: Option<Elsewhere>,
     },
     Node {
         name: &'static str,
@@ -38,6 +40,13 @@ pub(super) enum ObjectInfo {
     },
     /// Anything else only passes ownership on.
     Other,
+}
+
+/// A tensor on one device can hold memory on another, through its graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Elsewhere {
+    Host,
+    Gpu(usize),
 }
 
 impl Ownership {
@@ -120,6 +129,11 @@ impl ObjectInfo {
                 key: tensor.key.0,
                 made: tensor.storage.made,
                 serial: tensor.storage.serial,
+                elsewhere: match &tensor.storage.device {
+                    own if own == device => None,
+                    own if own.backend() == Backend::Cpu => Some(Elsewhere::Host),
+                    own => Some(Elsewhere::Gpu(own.index())),
+                },
             },
             Object::Node(node) => ObjectInfo::Node { name: node.name, made: node.call },
             Object::Storage(storage) if storage.device == *device => {

@@ -84,7 +84,16 @@ fn handles(graph: &Ownership) -> Vec<Root> {
     let roots = groups.into_iter().map(|((role, made, name), mut targets)| {
         targets.sort_by_key(serial);
         let (kind, count) = (HolderKind::Handles(role), targets.len());
-        Root { holder: Holder { kind, origin: Origin(made), name, count }, targets }
+        let place = |target: &Target| match graph.vertices[target.vertex] {
+            ObjectInfo::Tensor { elsewhere, .. } => elsewhere,
+            _ => None,
+        };
+        let elsewhere =
+            place(&targets[0]).filter(|&first| targets.iter().all(|one| place(one) == Some(first)));
+        Root {
+            holder: Holder { name, elsewhere, ..Holder::new(kind, Origin(made), count) },
+            targets,
+        }
     });
     let cache = as_one(graph, HolderKind::Handles(Role::AutocastCache), cached);
     cache.into_iter().chain(roots).collect()
@@ -93,7 +102,7 @@ fn handles(graph: &Ownership) -> Vec<Root> {
 /// One root for all the targets, whatever lines made them.
 fn as_one(graph: &Ownership, kind: HolderKind, targets: Vec<Target>) -> Option<Root> {
     let origin = Origin(graph.vertices[targets.first()?.vertex].made()?);
-    Some(Root { holder: Holder { kind, origin, name: None, count: targets.len() }, targets })
+    Some(Root { holder: Holder::new(kind, origin, targets.len()), targets })
 }
 
 /// A root for each kind and line. A tensor's line is that of its node, if it has one.
@@ -109,7 +118,7 @@ fn by_origin(
         }
     }
     groups.into_iter().map(|((kind, made), targets)| Root {
-        holder: Holder { kind, origin: Origin(made), name: None, count: targets.len() },
+        holder: Holder::new(kind, Origin(made), targets.len()),
         targets,
     })
 }

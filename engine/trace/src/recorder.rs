@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use vramlings_engine::explain::{Explanation, OutOfMemoryWatch};
 use vramlings_engine::{Action, Device, Event, History, Segment, Watch};
 
 /// A log keeps this many events: the latest, as PyTorch's does.
@@ -12,6 +13,7 @@ pub(crate) struct Recorder {
     pub device: Device,
     pub watch: Watch,
     history: History,
+    failures: OutOfMemoryWatch,
     /// A history starts by listing the segments that are there already.
     preamble: usize,
 }
@@ -32,7 +34,7 @@ pub(crate) struct Ending {
     /// From the last step up to the request.
     pub events: Vec<Event>,
     pub request: Event,
-    /// Their blocks have been freed since.
+    pub explanation: Explanation,
     pub segments: Vec<Segment>,
     pub peak: usize,
     pub limit: usize,
@@ -42,7 +44,8 @@ impl Recorder {
     pub fn start(device: &Device) -> Recorder {
         let history = device.record_history();
         let preamble = history.events().len();
-        Recorder { device: device.clone(), watch: device.watch(), history, preamble }
+        let failures = OutOfMemoryWatch::start(device);
+        Recorder { device: device.clone(), watch: device.watch(), history, failures, preamble }
     }
 
     /// `Some` if a request has failed, and nothing but clearing up has happened since.
@@ -50,10 +53,12 @@ impl Recorder {
         let mut events = self.events()?;
         events.truncate(events.iter().rposition(|event| event.action != Action::Free)? + 1);
         let request = events.pop().filter(|event| event.action == Action::OutOfMemory)?;
+        let (explanation, segments) = self.failures.latest()?;
         Some(Ending {
             events,
             request,
-            segments: self.device.segments(),
+            explanation,
+            segments,
             peak: self.watch.peak_allocated(),
             limit: self.device.mem_get_info().0 + self.device.memory_reserved(),
         })

@@ -20,6 +20,7 @@ pub struct Run {
     pub(crate) last_map: Option<Map>,
     pub(crate) log: Log,
     pub(crate) shows_driver: bool,
+    pub(crate) shows_exact_figures: bool,
     /// For an exercise, whose tensors are small.
     pub(crate) in_kib: bool,
 }
@@ -73,10 +74,9 @@ impl Run {
 
     /// The latest device when it ran out of memory, or else at its last step.
     pub(crate) fn final_map(&self) -> Option<Map> {
-        let at_last_step = self.last_step().and(self.last_map.as_ref());
         match &self.ending {
-            Some(ending) => Some(Map::at_ending(ending, at_last_step)),
-            None => at_last_step.cloned(),
+            Some(ending) => Some(Map::new(&ending.segments, &ending.explanation)),
+            None => self.last_step().and(self.last_map.clone()),
         }
     }
 }

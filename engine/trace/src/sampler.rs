@@ -46,6 +46,7 @@ impl Sampler {
 
     /// Explains the last of the steps if its turn has come. `events` are those since the step
     /// before, unless there were too many to log.
+    #[track_caller]
     pub fn sample(&mut self, steps: &mut [Step], device: &Device, events: Option<&[Event]>) {
         let is_due = std::mem::take(&mut self.is_new_device) || self.is_due(steps.len());
         if let (false, Some(latest), Some(events)) = (is_due, &mut self.latest, events) {

@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 use std::panic::Location;
 
+use vramlings_engine::Segment;
 use vramlings_engine::explain::{Explanation, Kind};
-use vramlings_engine::{Action, Segment};
-
-use crate::recorder::Ending;
 
 const BLOCK: usize = 512;
 
@@ -50,24 +48,6 @@ impl Map {
             });
         }
         Map { segments: segments.to_vec(), live }
-    }
-
-    /// Replays the events since the last step. They give requests, so a new block's size lacks any
-    /// remainder that the allocator did not split off.
-    pub fn at_ending(ending: &Ending, at_last_step: Option<&Map>) -> Map {
-        let mut live = at_last_step.map(|map| map.live.clone()).unwrap_or_default();
-        for event in &ending.events {
-            if event.action == Action::Allocate {
-                let (size, requested) = (rounded(event.size), event.size);
-                live.insert(
-                    event.address,
-                    Live { size, requested, kind: None, made_by: event.call },
-                );
-            } else if event.action == Action::Free {
-                live.remove(&event.address);
-            }
-        }
-        Map { segments: ending.segments.clone(), live }
     }
 
     /// A segment from start to end: each piece's address, its size, and its block unless it is free.

@@ -1,7 +1,6 @@
-//! A trace as a table. Figures are never rounded, and a scenario's are in MiB, as PyTorch users
-//! print them.
+//! A trace as a table. A scenario's figures are in MiB, as PyTorch users print them.
 
-use vramlings_engine::{KIB, MIB};
+use vramlings_engine::{Bytes, KIB, MIB};
 
 use crate::bars::Bars;
 use crate::run::{Run, Step};
@@ -12,7 +11,18 @@ const MAX_BAR_WIDTH: usize = 48;
 const TEXT_WIDTH: usize = 88;
 
 pub(crate) fn mib(bytes: usize) -> String {
-    (bytes as f64 / MIB as f64).to_string()
+    rounded(bytes, MIB)
+}
+
+/// Eighths are exact, and anything else has two decimals, so `8.00` is near 8 but is not 8. What
+/// two decimals would hide, such as a growth of 512 B, is exact and has a unit of its own.
+fn rounded(bytes: usize, unit: usize) -> String {
+    let amount = bytes as f64 / unit as f64;
+    match bytes {
+        _ if bytes.is_multiple_of(unit / 8) => amount.to_string(),
+        _ if amount < 0.05 => Bytes(bytes).to_string(),
+        _ => format!("{amount:.2}"),
+    }
 }
 
 /// For the book.
@@ -43,7 +53,10 @@ fn label_width(run: &Run) -> usize {
 
 fn rows(run: &Run, bar: impl Fn(&Step) -> String) -> String {
     let (unit, size) = if run.in_kib { ("KiB", KIB) } else { ("MiB", MIB) };
-    let amount = |bytes: usize| (bytes as f64 / size as f64).to_string();
+    let amount = |bytes: usize| match run.shows_exact_figures {
+        true => (bytes as f64 / size as f64).to_string(),
+        false => rounded(bytes, size),
+    };
     let column = |title: &str, cell: &dyn Fn(&Step) -> String| {
         aligned(title, run.steps.iter().map(cell).collect())
     };
@@ -93,8 +106,10 @@ fn ending(run: &Run) -> String {
 
 /// The title and the numbers, all of one width, with the decimal points under each other.
 fn aligned(title: &str, numbers: Vec<String>) -> Vec<String> {
-    let parts: Vec<(&str, &str)> =
-        numbers.iter().map(|text| text.split_at(text.find('.').unwrap_or(text.len()))).collect();
+    let parts: Vec<(&str, &str)> = numbers
+        .iter()
+        .map(|text| text.split_at(text.find(['.', ' ']).unwrap_or(text.len())))
+        .collect();
     let whole = parts.iter().map(|part| part.0.len()).max().unwrap_or(0);
     let fraction = parts.iter().map(|part| part.1.len()).max().unwrap_or(0);
     let width = title.len().max(whole + fraction);
@@ -116,4 +131,10 @@ fn wrapped(text: &str, indent: &str) -> String {
         }
     }
     lines.iter().map(|line| format!("{indent}{line}\n")).collect()
+}
+
+#[test]
+fn figures_are_short_and_a_small_one_stays_exact() {
+    let figures = [0, 512, 1536, 5 * MIB + 384 * KIB, 48 * MIB, 48 * MIB + 1536, 13 * MIB + 18432];
+    assert_eq!(figures.map(mib), ["0", "512 B", "1.5 KiB", "5.375", "48", "48.00", "13.02"]);
 }

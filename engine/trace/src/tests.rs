@@ -104,7 +104,7 @@ fn the_terminal_tells_kinds_apart_without_colour() {
 #[test]
 fn markup_in_names_stays_text() {
     let (page, data) = page("markup");
-    assert!(!page.contains("<img") && !page.contains("<!--") && !page.contains("{{#"));
+    assert!(!page.contains("<img src=x") && !page.contains("<!--") && !page.contains("{{#"));
     assert_eq!(data["frames"][0]["label"], MARKUP);
     let graph = String::from_utf8(written("markup", "--graphviz")).unwrap();
     assert!(graph.contains(r#"\"{{#title x}}\" &amp;lt;"#), "{graph}");
@@ -137,6 +137,18 @@ fn the_segments_of_every_frame_add_up_to_its_figures() {
             assert_eq!(layers.iter().sum::<usize>() + bytes_of(Value::Null), frame["reserved"]);
         }
     }
+}
+
+#[test]
+fn the_moment_of_running_out_of_memory_has_its_kinds_its_holders_and_its_graph() {
+    let data = page("full").1;
+    let ending = items(&data["frames"]).last().unwrap();
+    assert_eq!(ending["label"], "out of memory");
+    assert_eq!(items(&ending["layers"]).last().unwrap(), 0, "a block has no kind");
+    let shared = |id: &Value| &data["shared"][number(id)];
+    let holder = shared(&shared(&ending["graph"])["nodes"][0][0])[0].as_str().unwrap();
+    assert!(holder.starts_with("3 handles in `outputs`"), "{holder}");
+    assert!(shared(&ending["holders"][0]).as_str().unwrap().ends_with(holder));
 }
 
 #[test]

@@ -18,6 +18,7 @@ pub struct Program {
     pub title: &'static str,
     body: fn(&Trace) -> Result<()>,
     shows_driver: bool,
+    shows_exact_figures: bool,
     #[doc(hidden)]
     pub card: Option<Card>,
     other_name: Option<&'static str>,
@@ -42,13 +43,27 @@ impl Program {
         title: &'static str,
         body: fn(&Trace) -> Result<()>,
     ) -> Program {
-        Program { name, title, body, shows_driver: false, card: None, other_name: None }
+        Program {
+            name,
+            title,
+            body,
+            shows_driver: false,
+            shows_exact_figures: false,
+            card: None,
+            other_name: None,
+        }
     }
 
     /// Also shows what the driver sees, and how often it was called.
     #[must_use]
     pub const fn showing_driver(self) -> Program {
         Program { shows_driver: true, ..self }
+    }
+
+    /// Does not round the figures in its table, for a program that is about the last few bytes.
+    #[must_use]
+    pub const fn showing_exact_figures(self) -> Program {
+        Program { shows_exact_figures: true, ..self }
     }
 
     /// Counts the scratch memory that PyTorch takes on this card, unless `--card` names another.
@@ -83,7 +98,8 @@ impl Program {
         };
         let mut run = trace.to_run();
         run.ending = run.ending.filter(|_| error.is_some());
-        Ok(Run { error, shows_driver: self.shows_driver, ..run })
+        let Program { shows_driver, shows_exact_figures, .. } = *self;
+        Ok(Run { error, shows_driver, shows_exact_figures, ..run })
     }
 }
 

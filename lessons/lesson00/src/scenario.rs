@@ -6,8 +6,9 @@ use vramlings_harness::{Program, Trace};
 pub const PROGRAMS: &[Program] = &[
     Program::new("first_trace", "make a tensor, use it and drop it", first_trace),
     Program::new("sizes", "one shape in four element types", sizes),
-    Program::new("rounding", "small tensors", rounding),
-    Program::new("graph", "one number, without a graph and with one", graph),
+    Program::new("rounding", "small tensors", rounding).showing_exact_figures(),
+    Program::new("graph", "one number, without a graph and with one", graph)
+        .showing_exact_figures(),
     Program::new("four_linears", "21 figures that were published from a real GPU", four_linears),
 ];
 

@@ -32,11 +32,25 @@ pub fn card(builder: DeviceBuilder) -> DeviceBuilder {
 
 /// Opens the GPU with this index.
 type Open<'a> = &'a dyn Fn(usize) -> Result<Device>;
-/// Takes a reading, under this label.
-type Read<'a> = &'a dyn Fn(&str);
+
+/// Takes a reading at each stage of a program. Unlike a closure, it knows the line that called it.
+pub trait Readings {
+    #[track_caller]
+    fn step(&self, label: &str);
+}
+
+impl Readings for Trace {
+    fn step(&self, label: &str) {
+        Trace::step(self, label);
+    }
+}
 
 /// A trace follows one device, so a program runs once for each GPU.
-fn watch(trace: &Trace, shown: usize, program: fn(Open, Read) -> Result<()>) -> Result<()> {
+fn watch(
+    trace: &Trace,
+    shown: usize,
+    program: fn(Open, &dyn Readings) -> Result<()>,
+) -> Result<()> {
     let open = |index| {
         let settings = |builder| card(builder).index(index);
         if index == shown {
@@ -45,7 +59,7 @@ fn watch(trace: &Trace, shown: usize, program: fn(Open, Read) -> Result<()>) -> 
             settings(Device::builder()).open()
         }
     };
-    program(&open, &|label| trace.step(label))
+    program(&open, trace)
 }
 
 fn new_batch(gpu: &Device) -> Result<(Tensor, Tensor)> {
@@ -56,44 +70,44 @@ fn empty_caches(gpus: &[Device]) -> Result<()> {
     gpus.iter().try_for_each(Device::empty_cache)
 }
 
-pub fn puzzle(open: Open, read: Read) -> Result<()> {
+pub fn puzzle(open: Open, trace: &dyn Readings) -> Result<()> {
     // ANCHOR: puzzle
     let first = open(0)?;
     let network = FcnResNet50::new(12, &first)?;
     let mut optimizer = optim::Adam::new(network.parameters(), 5e-4)?;
-    read("before training");
+    trace.step("before training");
 
     let gpus = [first, open(1)?]; // PyTorch opens a GPU when it first uses it
     let model = nn::DataParallel::new(network, &gpus)?;
     let (images, labels) = new_batch(&gpus[0])?;
     let scores = model.forward(images.clone())?;
-    read("after forward");
+    trace.step("after forward");
     let loss = scores.clone().cross_entropy(&labels)?;
     loss.backward()?;
-    read("backward");
+    trace.step("backward");
     optimizer.step()?;
-    read("step");
+    trace.step("step");
     drop((images, labels, scores, loss));
     empty_caches(&gpus)?;
-    read("after training");
+    trace.step("after training");
 
     model.eval();
     let (images, labels) = new_batch(&gpus[0])?;
     let validation_loss = model.forward(images)?.cross_entropy(labels)?;
     empty_caches(&gpus)?;
-    read("after validation");
+    trace.step("after validation");
     // ANCHOR_END: puzzle
     drop(validation_loss);
     empty_caches(&gpus)?;
-    read("drop the loss");
+    trace.step("drop the loss");
     Ok(())
 }
 
-fn tidy(open: Open, read: Read) -> Result<()> {
+fn tidy(open: Open, trace: &dyn Readings) -> Result<()> {
     let first = open(0)?;
     let network = FcnResNet50::new(12, &first)?;
     let mut optimizer = optim::Adam::new(network.parameters(), 5e-4)?;
-    read("before training");
+    trace.step("before training");
     let gpus = [first, open(1)?];
     let model = nn::DataParallel::new(network, &gpus)?;
 
@@ -104,21 +118,21 @@ fn tidy(open: Open, read: Read) -> Result<()> {
     optimizer.zero_grad();
     drop((images, labels));
     empty_caches(&gpus)?;
-    read("after training");
+    trace.step("after training");
 
     model.eval();
     let (images, labels) = new_batch(&gpus[0])?;
     no_grad(|| model.forward(images)?.cross_entropy(labels))?;
     model.train();
     empty_caches(&gpus)?;
-    read("after validation");
+    trace.step("after validation");
 
     let parked = optimizer.state_dict().to(&Device::cpu())?;
     optimizer.load_state_dict(&StateDict::default())?;
     empty_caches(&gpus)?;
-    read("state on the host");
+    trace.step("state on the host");
     optimizer.load_state_dict(&parked)?;
-    read("state back");
+    trace.step("state back");
     // ANCHOR_END: tidy
     Ok(())
 }

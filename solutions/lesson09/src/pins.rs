@@ -6,7 +6,7 @@ use vramlings_engine::explain::Kind;
 use vramlings_engine::{Device, MIB};
 use vramlings_pins::Pins;
 
-use crate::scenario::{CONTEXT, SMALL_CARD, card, puzzle};
+use crate::scenario::{CONTEXT, Readings, SMALL_CARD, card, puzzle};
 
 /// What `nvidia-smi` showed on each GPU of the real machine, in GB.
 const PUBLISHED: [(&str, [f64; 2]); 4] = [
@@ -27,6 +27,12 @@ fn parts(gpu: &Device) -> [usize; 6] {
         gpu.memory_reserved() - gpu.memory_allocated(),
         CONTEXT,
     ]
+}
+
+impl<F: Fn(&str)> Readings for F {
+    fn step(&self, label: &str) {
+        self(label);
+    }
 }
 
 /// Each published reading beside the parts that make it up, and the largest gap between the two.

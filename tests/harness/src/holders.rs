@@ -1,7 +1,6 @@
 //! Names who holds the bytes in a failure, and quotes their lines.
 
 use std::cmp::Reverse;
-use std::panic::Location;
 
 use vramlings_engine::explain::{Explanation, Holder, Holding, Kind};
 use vramlings_trace::source;
@@ -49,19 +48,18 @@ pub(crate) fn largest(
 
 fn with_source(holding: &Holding) -> String {
     let mut text = holding.to_string().trim_end().to_string();
-    for origin in holding.holders().iter().map(|holder| holder.origin()) {
-        if let Some(line) = source_line(origin.location()) {
-            let quote = format!("\n  {} │ {line}", origin.place());
-            if !text.contains(&quote) {
-                text += &quote;
-            }
+    for quote in holding.holders().iter().filter_map(quote) {
+        if !text.contains(&quote) {
+            text += &quote;
         }
     }
     text
 }
 
-fn source_line(location: &Location) -> Option<String> {
-    let text = source::read(location.file())?;
-    let line = text.lines().nth(location.line() as usize - 1)?;
-    Some(line.trim().chars().filter(|c| !c.is_control()).collect())
+fn quote(holder: &Holder) -> Option<String> {
+    let (origin, number) = (holder.origin(), holder.line());
+    let text = source::read(origin.location().file())?;
+    let line = text.lines().nth(number as usize - 1)?;
+    let line: String = line.trim().chars().filter(|c| !c.is_control()).collect();
+    Some(format!("\n  {}:{number} │ {line}", origin.place().rsplit_once(':')?.0))
 }

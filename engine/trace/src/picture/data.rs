@@ -9,7 +9,6 @@ use vramlings_engine::explain::Holding;
 
 use super::source::{self, Sources};
 use super::{Frame, Picture, graph, layer_of, layers};
-use crate::run::Step;
 use crate::segments::Map;
 
 const MAX_HOLDINGS: usize = 5;
@@ -64,9 +63,8 @@ pub(super) fn of(picture: &Picture, frames: &[Frame]) -> Value {
             let request = picture.run.ending.as_ref().and_then(|ending| ending.request.call);
             let here = frame.step.map(|step| step.location).or(request.map(|(_, place)| place));
             data["source"] = source::lines(here, &frame.map, &mut sources, &mut shared);
-            data["holders"] =
-                holders(picture, frame).lines().map(|line| shared.add(line)).collect();
-            if let Some(explanation) = frame.step.and_then(Step::explanation) {
+            data["holders"] = holders(frame).lines().map(|line| shared.add(line)).collect();
+            if let Some(explanation) = frame.explanation {
                 let graph = graph::of(explanation, &mut shared);
                 data["graph"] = shared.add(graph).into();
             }
@@ -89,17 +87,8 @@ fn notes(picture: &Picture, frame: &Frame) -> Vec<String> {
 }
 
 /// In the words of `Explanation`'s own text.
-fn holders(picture: &Picture, frame: &Frame) -> String {
-    let Some(step) = frame.step else {
-        return picture
-            .run
-            .error
-            .as_ref()
-            .and_then(|error| error.holders())
-            .unwrap_or_default()
-            .into();
-    };
-    let Some(explanation) = step.explanation() else {
+fn holders(frame: &Frame) -> String {
+    let Some(explanation) = frame.explanation else {
         return "A long run explains only some of its steps. Go back one to see the holders."
             .into();
     };

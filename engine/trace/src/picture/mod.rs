@@ -6,7 +6,7 @@ mod source;
 pub mod svg;
 
 use serde_json::Value;
-use vramlings_engine::explain::Kind;
+use vramlings_engine::explain::{Explanation, Kind};
 
 use crate::run::{Run, Step};
 use crate::segments::Map;
@@ -37,6 +37,8 @@ pub struct Picture<'a> {
 /// One place on the slider: a step, or the request that ended the program.
 pub struct Frame<'a> {
     pub step: Option<&'a Step>,
+    /// Missing at a step that a long run did not explain.
+    explanation: Option<&'a Explanation>,
     map: Map,
     /// The bytes of each of the [`layers`].
     pub layers: Vec<usize>,
@@ -81,11 +83,18 @@ impl<'a> Picture<'a> {
                 Some(detail) => Map::new(&detail.segments, &detail.explanation),
                 None => last_map.clone()?,
             };
-            Some(Frame::new(Some(step), map, peak, step.limit, refused))
+            Some(Frame::new(Some(step), step.explanation(), map, peak, step.limit, refused))
         });
         let at_ending = ending.iter().filter_map(|ending| {
             let map = self.run.final_map()?;
-            Some(Frame::new(None, map, ending.peak, ending.limit, Some(ending.request.size)))
+            Some(Frame::new(
+                None,
+                Some(&ending.explanation),
+                map,
+                ending.peak,
+                ending.limit,
+                Some(ending.request.size),
+            ))
         });
         at_steps.chain(at_ending).collect()
     }
@@ -99,6 +108,7 @@ impl<'a> Picture<'a> {
 impl<'a> Frame<'a> {
     fn new(
         step: Option<&'a Step>,
+        explanation: Option<&'a Explanation>,
         map: Map,
         peak: usize,
         limit: usize,
@@ -107,7 +117,7 @@ impl<'a> Frame<'a> {
         let mut layers = vec![0; Kind::ALL.len() + 1];
         map.live.values().for_each(|live| layers[layer_of(live.kind)] += live.size);
         let reserved = map.segments.iter().map(|segment| segment.size).sum();
-        Frame { step, map, layers, peak, reserved, limit, refused }
+        Frame { step, explanation, map, layers, peak, reserved, limit, refused }
     }
 
     pub fn label(&self) -> &str {
@@ -132,7 +142,7 @@ pub(crate) fn layers() -> Vec<(String, &'static str)> {
         _ => "#e0529c",
     };
     let kinds = Kind::ALL.iter().map(|&kind| (kind.to_string(), colour(kind)));
-    kinds.chain([("new since the last step".into(), "#b5805a")]).collect()
+    kinds.chain([("not explained".into(), "#b5805a")]).collect()
 }
 
 fn layer_of(kind: Option<Kind>) -> usize {

@@ -1,6 +1,6 @@
 //! The timeline as a still picture, for print and for a reader without JavaScript.
 //!
-//! Text and lines take the colour of the page.
+//! It is an image, and not SVG in the page, so that the book's search does not index its labels.
 
 use vramlings_engine::{GIB, KIB, MIB};
 
@@ -12,20 +12,30 @@ const PLOT_HEIGHT: f64 = 170.0;
 const PLOT_TOP: f64 = 24.0;
 const AXIS_WIDTH: f64 = 40.0;
 /// The height of a chart with its labels.
-pub const CHART_HEIGHT: f64 = PLOT_TOP + PLOT_HEIGHT + 24.0;
+pub const CHART_HEIGHT: f64 = PLOT_TOP + PLOT_HEIGHT + 38.0;
 /// A generous width for one character.
 const CHARACTER: f64 = 6.6;
 
 pub(super) fn still(frames: &[Frame]) -> String {
     let (legend, legend_height) = legend(frames.iter(), WIDTH);
     let most = frames.iter().map(Frame::allocated).fold(0, usize::max);
-    format!(
-        "<svg class=\"vram-still\" viewBox=\"0 0 {WIDTH} {}\" font-size=\"12\" fill=\"currentColor\" role=\"img\" \
-         aria-label=\"Memory at each step, stacked by kind. At most {:.2} MiB is allocated.\">\
+    let image = format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {WIDTH} {}\" \
+         font-family=\"sans-serif\" font-size=\"12\" fill=\"currentColor\">\
          {}<g transform=\"translate(0 {CHART_HEIGHT})\">{legend}</g></svg>",
         CHART_HEIGHT + legend_height,
-        most as f64 / MIB as f64,
         chart(frames, WIDTH, top(frames)),
+    );
+    let encode = |c: char| match c {
+        '"' => "'".into(),
+        '%' | '#' | '&' | '<' | '>' => format!("%{:02X}", c as u32),
+        _ => String::from(c),
+    };
+    format!(
+        "<img class=\"vram-still\" alt=\"Memory at each step, stacked by kind. At most {:.2} MiB is \
+         allocated.\" src=\"data:image/svg+xml;charset=utf-8,{}\">",
+        most as f64 / MIB as f64,
+        image.chars().map(encode).collect::<String>(),
     )
 }
 
@@ -118,23 +128,21 @@ fn axis(width: f64, top: usize, y: impl Fn(usize) -> f64) -> String {
     svg
 }
 
-/// As many as fit, starting with the last.
+/// As many as fit in two rows, starting with the last.
 fn labels(frames: &[Frame], width: f64, slot: f64) -> String {
-    let (mut svg, mut free_up_to) = (String::new(), f64::MAX);
+    let (mut svg, mut free_up_to) = (String::new(), [f64::MAX; 2]);
+    // Where the columns are narrow, a second row would only be clutter.
+    let rows = if slot < 40.0 { 1 } else { 2 };
     for (index, frame) in frames.iter().enumerate().rev() {
         let label: String = frame.label().chars().take(28).collect();
         let half = label.chars().count() as f64 * CHARACTER / 2.0;
         let middle = (AXIS_WIDTH + slot * (index as f64 + 0.5)).clamp(half, width - half);
-        if middle + half <= free_up_to {
+        if let Some(row) = (0..rows).find(|&row| middle + half <= free_up_to[row]) {
             let colour =
                 if frame.step.is_none() { format!(" fill=\"{ALARM}\"") } else { String::new() };
-            svg += &text(
-                middle,
-                CHART_HEIGHT - 7.0,
-                &format!("text-anchor=\"middle\"{colour}"),
-                &label,
-            );
-            free_up_to = middle - half - 4.0;
+            let level = PLOT_TOP + PLOT_HEIGHT + 17.0 + 14.0 * row as f64;
+            svg += &text(middle, level, &format!("text-anchor=\"middle\"{colour}"), &label);
+            free_up_to[row] = middle - half - 4.0;
         }
     }
     svg

@@ -1,0 +1,41 @@
+//! The source files that the compiler's locations name.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::{env, fs};
+
+use rustc_hash::FxHashMap;
+
+use super::variable::File;
+
+thread_local! {
+    static FILES: RefCell<FxHashMap<&'static str, Option<Rc<File>>>> = RefCell::default();
+}
+
+/// The compiler's paths start at the workspace, which is the current folder or one above it.
+fn find(file: &str) -> Option<PathBuf> {
+    let file = file.replace('\\', "/");
+    let starts =
+        env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from).into_iter().chain(env::current_dir());
+    starts.into_iter().find_map(|start| {
+        start.ancestors().map(|root| root.join(&file)).find(|path| path.is_file())
+    })
+}
+
+/// The text of a file that a [`Location`](std::panic::Location) names.
+#[doc(hidden)]
+pub fn read_source(file: &str) -> Option<String> {
+    let bytes = fs::read(find(file)?).ok()?;
+    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
+}
+
+/// `None` for a file that was saved after the program was built, as its lines may have moved.
+pub(super) fn as_built(file: &'static str) -> Option<Rc<File>> {
+    let saved = |path: &Path| path.metadata().and_then(|data| data.modified()).ok();
+    let load = || {
+        let is_as_built = saved(&find(file)?)? <= saved(&env::current_exe().ok()?)?;
+        Some(Rc::new(File::new(&read_source(file).filter(|_| is_as_built)?)))
+    };
+    FILES.try_with(|files| files.borrow_mut().entry(file).or_insert_with(load).clone()).ok()?
+}

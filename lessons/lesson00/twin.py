@@ -1,14 +1,12 @@
 """Lesson 00 in PyTorch: tensors come and go, and every byte is accounted for.
 
-Run it as it is on any CUDA machine with torch. A real card adds PyTorch's own workspaces to the
-peaks: cuBLAS's in `four_linears` (on 2.8 they stay allocated), and a little scratch for each `sum`
-and `mean`.
+Run it as it is on any CUDA machine with torch.
 """
 
 import torch
 from torch import nn
 
-SQUARE = (1024, 1024)
+SHAPE = (1024, 1024)
 
 
 def step(label: str) -> None:
@@ -38,7 +36,7 @@ def sizes() -> None:
     types = {"f32": torch.float32, "bf16": torch.bfloat16, "i64": torch.int64, "u8": torch.uint8}
     tensors = []
     for name, dtype in types.items():
-        tensors.append(torch.empty(SQUARE, dtype=dtype, device="cuda"))
+        tensors.append(torch.empty(SHAPE, dtype=dtype, device="cuda"))
         step(name)
 
 
@@ -50,7 +48,7 @@ def rounding() -> None:
 
 
 def graph() -> None:
-    x = torch.ones(SQUARE, device="cuda")
+    x = torch.ones(SHAPE, device="cuda")
     step("x")
     plain = x.tanh().exp().sum()
     step("plain")
@@ -68,7 +66,7 @@ def graph() -> None:
 
 def four_linears() -> None:
     step("start")
-    x = torch.randn(SQUARE, device="cuda")
+    x = torch.randn(SHAPE, device="cuda")
     step("x")
     model = nn.Sequential(*(nn.Linear(1024, 1024, bias=False) for _ in range(4))).cuda()
     step("model")

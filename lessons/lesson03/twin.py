@@ -1,9 +1,11 @@
 """Lesson 03 in PyTorch: a model trains on a card, and then does not fit on it for validation.
 
-Run it as it is on any CUDA machine with torch. A real card adds PyTorch's own workspaces: cuBLAS's
-in the peaks (on 2.8 it stays allocated). They take room on the 56 MiB card too: if `fixed` runs
-out of memory, raise CARD_MIB until it fits.
+Run it as it is on any CUDA machine with torch. If a program that should fit runs out of memory on
+your GPU, raise CARD_MIB. The last lines show where `no_grad` has no effect.
 """
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from torch import nn
@@ -24,12 +26,16 @@ def limit_card(mib: int) -> None:
     torch.cuda.set_per_process_memory_fraction(min(1.0, (mib + 0.5) * 2**20 / total))
 
 
-def setup() -> nn.Module:
-    limit_card(CARD_MIB)
+def new_model() -> nn.Module:
     layers: list[nn.Module] = []
     for inputs in (128, 512, 512, 512, 512, 512):
         layers += [nn.Linear(inputs, 512, bias=False), nn.ReLU()]
-    model = nn.Sequential(*layers, nn.Dropout(0.1), nn.Linear(512, 64, bias=False)).cuda()
+    return nn.Sequential(*layers, nn.Dropout(0.1), nn.Linear(512, 64, bias=False)).cuda()
+
+
+def setup() -> nn.Module:
+    limit_card(CARD_MIB)
+    model = new_model()
     step("model")
     return model
 
@@ -136,6 +142,44 @@ def leftovers() -> None:
     step("drop optimizer")
 
 
+# ANCHOR: threads
+def block_around_a_pool(model: nn.Module, batches: list[torch.Tensor]) -> Iterator[torch.Tensor]:
+    with torch.no_grad(), ThreadPoolExecutor(1) as pool:
+        return pool.map(model, batches)  # wrong: the pool's thread has gradients on
+
+
+def decorated_function(model: nn.Module, batches: list[torch.Tensor]) -> Iterator[torch.Tensor]:
+    @torch.no_grad()
+    def predict(x: torch.Tensor) -> torch.Tensor:
+        return model(x)
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.map(predict, batches)
+    # ANCHOR_END: threads
+
+
+# ANCHOR: generators
+def block_around_a_return(model: nn.Module, batches: list[torch.Tensor]) -> Iterator[torch.Tensor]:
+    with torch.no_grad():
+        return (model(x) for x in batches)  # wrong: the model runs after the block has ended
+
+
+@torch.no_grad()
+def decorated_generator(model: nn.Module, batches: list[torch.Tensor]) -> Iterator[torch.Tensor]:
+    for x in batches:
+        yield model(x)
+    # ANCHOR_END: generators
+
+
+def report_held(subject: str, predict: Callable[..., Iterator[torch.Tensor]]) -> None:
+    model, batches = new_model().eval(), [new_batch()]
+    predictions = list(predict(model, batches))
+    before = torch.cuda.memory_allocated()
+    del predictions
+    held = (before - torch.cuda.memory_allocated()) / 2**20
+    print(f"{subject}: {predict.__name__}: a prediction holds {held:g} MiB")
+
+
 if __name__ == "__main__":
     for program in (broken, held, switches, with_backward, fixed, leftovers):
         print(f"\n== {program.__name__}: allocated, peak and reserved MiB")
@@ -145,3 +189,9 @@ if __name__ == "__main__":
             print("out of memory")
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
+    print()
+    limit_card(2048)
+    report_held("threads", block_around_a_pool)
+    report_held("threads", decorated_function)
+    report_held("generators", block_around_a_return)
+    report_held("generators", decorated_generator)

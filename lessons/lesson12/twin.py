@@ -1,7 +1,7 @@
 """Lesson 12 in PyTorch: four ways to save less, when one graph does not fit.
 
-Run it as it is on any CUDA machine with torch. A real card adds cuBLAS's workspaces to the peaks
-(on 2.8 they stay allocated). They take room on the small card too, so raise SMALL_CARD by as much.
+Run it as it is on any CUDA machine with torch. `transformer` needs a GPU of 12 GiB. If a program
+that should fit runs out of memory on your GPU, raise SMALL_CARD.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 SMALL_CARD = 18
 LARGE_CARD = 2048
+BATCH, TOKENS, WIDTH, HEADS = 8, 2048, 512, 8
 
 
 def step(label: str) -> None:
@@ -36,14 +37,14 @@ def new_batch() -> Tensor:
     return torch.randn(1024, 256, device="cuda")
 
 
-def stretches(count: int) -> list[nn.Module]:
+def segments(count: int) -> list[nn.Module]:
     return [layers(16 // count) for _ in range(count)]
 
 
 # ANCHOR: checkpointed
-def checkpointed(stretches: list[nn.Module], x: Tensor) -> Tensor:
-    for stretch in stretches:
-        x = checkpoint(stretch, x, use_reentrant=False)
+def checkpointed(segments: list[nn.Module], x: Tensor) -> Tensor:
+    for segment in segments:
+        x = checkpoint(segment, x, use_reentrant=False)
     return x
     # ANCHOR_END: checkpointed
 
@@ -60,7 +61,7 @@ def broken() -> None:
 
 def fixed() -> None:
     limit_card(SMALL_CARD)
-    model = stretches(4)
+    model = segments(4)
     step("model")
     loss = checkpointed(model, new_batch()).mean()
     step("forward")
@@ -75,10 +76,65 @@ def cuts() -> None:
     step("no checkpoint")
     del plain
     for count in (1, 2, 4, 8, 16):
-        model = stretches(count)
+        model = segments(count)
         checkpointed(model, new_batch()).mean().backward()
-        step(f"stretches of {16 // count}")
+        step(f"segments of {16 // count}")
         del model
+
+
+class Block(nn.Module):
+    """A transformer block with fused attention."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.query_key_value = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 3 * WIDTH))
+        self.attention_output = nn.Linear(WIDTH, WIDTH)
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 4 * WIDTH), nn.GELU(), nn.Linear(4 * WIDTH, WIDTH)
+        )
+
+    def attend(self, x: Tensor) -> Tensor:
+        parts = self.query_key_value(x).reshape(BATCH, TOKENS, 3 * HEADS, -1).transpose(1, 2)
+        heads = F.scaled_dot_product_attention(*parts.chunk(3, 1), is_causal=True)
+        return self.attention_output(heads.transpose(1, 2).reshape(x.shape))
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x + self.attend(x)
+        return x + self.mlp(x)
+
+
+def transformer() -> None:
+    limit_card(12 * 1024)
+    with torch.device("cuda"):
+        model = nn.Sequential(*(Block() for _ in range(16)))
+    model(torch.randn(BATCH, TOKENS, WIDTH, device="cuda")).mean().backward()
+    model.zero_grad()
+    step("no checkpoint")
+    for length in (8, 4, 2, 1):
+        groups = [model[start : start + length] for start in range(0, 16, length)]
+        checkpointed(groups, torch.randn(BATCH, TOKENS, WIDTH, device="cuda")).mean().backward()
+        model.zero_grad()
+        step(f"segments of {length}")
+
+
+# ANCHOR: host_input
+def host_input_alone(segment: nn.Module, x: Tensor) -> Tensor:
+    return checkpoint(lambda x: segment(x.cuda()), x, use_reentrant=False)  # wrong with dropout
+
+
+def with_an_empty_tensor(segment: nn.Module, x: Tensor) -> Tensor:
+    on_gpu = torch.empty(0, device="cuda")
+    return checkpoint(lambda x, _: segment(x.cuda()), x, on_gpu, use_reentrant=False)
+    # ANCHOR_END: host_input
+
+
+def report_masks(run: Callable[[nn.Module, Tensor], Tensor]) -> None:
+    """Dropout's masks are the same exactly if both runs start from one state of the generator."""
+    segment, states = nn.Sequential(nn.Dropout(0.1), layers(1)), []
+    segment.register_forward_pre_hook(lambda *_: states.append(torch.cuda.get_rng_state()))
+    run(segment, torch.randn(1024, 256)).mean().backward()
+    masks = "the same" if torch.equal(*states) else "different"
+    print(f"host-input: {run.__name__}: the two runs draw {masks} masks")
 
 
 def compare_offloading(model: nn.Module, forward: Callable[[], Tensor]) -> None:
@@ -161,7 +217,17 @@ def overwritten() -> None:
 
 
 if __name__ == "__main__":
-    for program in (broken, fixed, cuts, offload_deep, offload_wide, frozen, in_place, overwritten):
+    for program in (
+        broken,
+        fixed,
+        cuts,
+        transformer,
+        offload_deep,
+        offload_wide,
+        frozen,
+        in_place,
+        overwritten,
+    ):
         print(f"\n== {program.__name__}: allocated, peak and reserved MiB")
         try:
             program()
@@ -169,3 +235,6 @@ if __name__ == "__main__":
             print("out of memory")
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
+    print()
+    report_masks(host_input_alone)
+    report_masks(with_an_empty_tensor)

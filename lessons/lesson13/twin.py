@@ -1,9 +1,7 @@
 """Lesson 13 in PyTorch: loops that keep nothing, as far as one can see, and grow all the same.
 
-Run it as it is on any CUDA machine with torch. A real card adds PyTorch's own workspaces: cuBLAS's
-in the peaks (on 2.8 it stays allocated), and scratch for the means. They take room on the 10 MiB
-card too, and may fill it at once: to leave them out, set CUBLAS_WORKSPACE_CONFIG=:0:0 and
-CUBLASLT_WORKSPACE_SIZE=0. The garbage collector runs only where this file says so.
+Run it as it is on any CUDA machine with torch. If a program that should fit runs out of memory on
+your GPU, raise SMALL_CARD. The garbage collector runs only where this file says so.
 """
 
 import gc
@@ -15,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 BATCH = (512, 256)
+SMALL_CARD = 10
 
 
 def step(label: str) -> None:
@@ -67,7 +66,7 @@ class Stats:
 
 
 def track(update: Callable[[Stats, Tensor], None]) -> None:
-    limit_card(10)
+    limit_card(SMALL_CARD)
     model, stats = encoder(), Stats()
     step("model and statistics")
     for index in range(1, 8):
@@ -182,6 +181,43 @@ def saved() -> None:
     train_through(SavedExp.apply)
 
 
+# ANCHOR: bound_method
+class StoredMethod(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("table", torch.ones(1024, 1024, device="cuda"))
+        self.run = self.scale  # a cycle: the module holds the method, which holds the module
+
+    def scale(self, x: Tensor) -> Tensor:
+        return x * self.table
+        # ANCHOR_END: bound_method
+
+
+# ANCHOR: plain_method
+class PlainMethod(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("table", torch.ones(1024, 1024, device="cuda"))
+
+    def run(self, x: Tensor) -> Tensor:
+        return self.scale(x)
+
+    def scale(self, x: Tensor) -> Tensor:
+        return x * self.table
+        # ANCHOR_END: plain_method
+
+
+def make_and_delete(module_class: type[nn.Module]) -> None:
+    for _ in range(4):
+        module = module_class()
+        del module
+    left = torch.cuda.memory_allocated() / 2**20
+    gc.collect()
+    collected = torch.cuda.memory_allocated() / 2**20
+    name = module_class.__name__
+    print(f"modules: {name}: {left:g} MiB are left after del, and {collected:g} after gc.collect()")
+
+
 if __name__ == "__main__":
     gc.disable()
     for program in (mean, broken, explained, fixed, hook, pool, cycle, saved):
@@ -194,3 +230,6 @@ if __name__ == "__main__":
         gc.collect()
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
+    print()
+    make_and_delete(StoredMethod)
+    make_and_delete(PlainMethod)

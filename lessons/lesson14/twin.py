@@ -1,8 +1,7 @@
 """Lesson 14 in PyTorch: where a small GPT's memory goes.
 
-Run it as it is on a CUDA machine with torch and 4 GiB; bf16 needs an Ampere card or later. A real
-card adds PyTorch's own workspaces: cuBLAS's in the peaks (on 2.8 it stays allocated), and scratch
-for sums. The last lines measure what the engine lacks: fused attention and autocast.
+Run it as it is on a CUDA machine with torch and 4 GiB; bf16 needs an Ampere card or later. The last
+lines measure the same model with fused attention, and under autocast.
 """
 
 import math
@@ -12,6 +11,7 @@ from functools import partial
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 VOCABULARY, CONTEXT, WIDTH, HEADS, LAYERS = 32768, 1024, 256, 4, 6
 BATCH, CHUNKS = 4, 8
@@ -145,7 +145,7 @@ def fixed() -> None:
     train(chunk_by_chunk)
 
 
-def square() -> None:
+def lengths() -> None:
     model = new_model()
     step("model")
     for length in (128, 256, 512, 1024):
@@ -165,6 +165,7 @@ def grown() -> None:
 
 
 def preallocated() -> None:
+    # ANCHOR: preallocated
     caches = [torch.zeros(8, 1024, 1024, device="cuda") for _ in range(4)]
     step("512 tokens")
     for length in range(513, 1025):
@@ -172,6 +173,7 @@ def preallocated() -> None:
             cache[:, length - 1 : length] = torch.randn(8, 1, 1024, device="cuda")
         if length % 128 == 0:
             step(f"{length} tokens")
+    # ANCHOR_END: preallocated
 
 
 def bf16() -> None:
@@ -199,11 +201,19 @@ def held_by(make: Callable[[], Tensor]) -> float:
     return float(torch.cuda.memory_allocated() - before) / 2**20
 
 
-def beyond_the_engine() -> None:
+# ANCHOR: only_fused
+def only_fused(model: Gpt, tokens: Tensor) -> Tensor:
+    fused = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.CUDNN_ATTENTION]
+    with sdpa_kernel(fused):
+        return model.features(tokens)
+    # ANCHOR_END: only_fused
+
+
+def fused_and_autocast() -> None:
     model = new_model()
 
     def blocks(length: int) -> float:
-        return held_by(lambda: model.features(new_tokens(TOKENS // length, length)))
+        return held_by(lambda: only_fused(model, new_tokens(TOKENS // length, length)))
 
     for length in (128, 256, 512, 1024):
         figures = []
@@ -228,10 +238,10 @@ def beyond_the_engine() -> None:
 
 
 if __name__ == "__main__":
-    for program in (broken, square, chunked, fixed, grown, preallocated, bf16):
+    for program in (broken, lengths, chunked, fixed, grown, preallocated, bf16):
         print(f"\n== {program.__name__}: allocated, peak and reserved MiB")
         program()
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
     print()
-    beyond_the_engine()
+    fused_and_autocast()

@@ -1,8 +1,7 @@
 """Lesson 15 in PyTorch: a training and validation program with several faults.
 
-Run it as it is on any CUDA machine with torch. A real card adds PyTorch's own workspaces: cuBLAS's
-in the peaks (on 2.8 it stays allocated). They take room on the 12 MiB card too, and even `fixed`
-will not fit unless you set CUBLAS_WORKSPACE_CONFIG=:0:0 and CUBLASLT_WORKSPACE_SIZE=0.
+Run it as it is on any CUDA machine with torch. If a program that should fit runs out of memory on
+your GPU, raise SMALL_CARD.
 """
 
 from collections.abc import Callable

@@ -13,6 +13,12 @@ use vramlings_trace::command::Scenario;
 use vramlings_trace::run::{Run, Step};
 use vramlings_trace::{Program, picture, table};
 
+/// The lines of a twin's recording that start with `subject` and a colon, without that start.
+pub fn remarks(recording: &str, subject: &str) -> String {
+    let lines = recording.lines().filter_map(|line| line.strip_prefix(subject)?.strip_prefix(": "));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
 /// A scenario that has been run, for a test in its solution crate. Its methods panic, as tests do.
 ///
 /// Each program's table, and each figure that the test adds, becomes an anchor in

@@ -28,7 +28,7 @@ HOLDERS = [
     ("13", "hook", "step 3", "model", "model._forward_hooks["),
     ("13", "pool", "step 6", "images", "images[0] → MmBackward0"),
     ("13", "cycle", "drop the model", "<garbage>", "KeptExpBackward.output"),
-    ("14", "square", "4 of 1024 tokens", "features", "BmmBackward0 saved its left input"),
+    ("14", "lengths", "4 of 1024 tokens", "features", "BmmBackward0 saved its left input"),
     ("15", "measured", "validate 3", "samples", "samples[5] → its storage"),
 ]
 

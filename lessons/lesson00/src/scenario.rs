@@ -12,7 +12,7 @@ pub const PROGRAMS: &[Program] = &[
     Program::new("four_linears", "21 figures that were published from a real GPU", four_linears),
 ];
 
-const SQUARE: [usize; 2] = [1024, 1024];
+const SHAPE: [usize; 2] = [1024, 1024];
 
 fn first_trace(trace: &Trace) -> Result<()> {
     // ANCHOR: first_trace
@@ -34,13 +34,13 @@ fn first_trace(trace: &Trace) -> Result<()> {
 fn sizes(trace: &Trace) -> Result<()> {
     let device = trace.device()?;
     // ANCHOR: sizes
-    let _activations = Tensor::empty(&SQUARE, DType::F32, &device)?;
+    let _activations = Tensor::empty(&SHAPE, DType::F32, &device)?;
     trace.step("f32");
-    let _half_precision = Tensor::empty(&SQUARE, DType::Bf16, &device)?;
+    let _half_precision = Tensor::empty(&SHAPE, DType::Bf16, &device)?;
     trace.step("bf16");
-    let _labels = Tensor::empty(&SQUARE, DType::I64, &device)?;
+    let _labels = Tensor::empty(&SHAPE, DType::I64, &device)?;
     trace.step("i64");
-    let _mask = Tensor::empty(&SQUARE, DType::U8, &device)?;
+    let _mask = Tensor::empty(&SHAPE, DType::U8, &device)?;
     trace.step("u8");
     // ANCHOR_END: sizes
     Ok(())
@@ -64,7 +64,7 @@ fn rounding(trace: &Trace) -> Result<()> {
 fn graph(trace: &Trace) -> Result<()> {
     let device = trace.device()?;
     // ANCHOR: graph
-    let x = Tensor::ones(&SQUARE, &device)?;
+    let x = Tensor::ones(&SHAPE, &device)?;
     trace.step("x");
     let plain = x.clone().tanh()?.exp()?.sum()?;
     trace.step("plain");
@@ -86,7 +86,7 @@ fn four_linears(trace: &Trace) -> Result<()> {
     let device = trace.device()?;
     // ANCHOR: setup
     trace.step("start");
-    let x = Tensor::randn(&SQUARE, &device)?;
+    let x = Tensor::randn(&SHAPE, &device)?;
     trace.step("x");
     let mut model = nn::Sequential::new();
     for _ in 0..4 {

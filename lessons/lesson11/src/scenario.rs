@@ -4,8 +4,8 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Program, Trace};
 
 pub const PROGRAMS: &[Program] = &[
-    Program::new("broken", "lasting and passing tensors take turns", broken),
-    Program::new("fixed", "the lasting tensors come first", fixed).showing_driver(),
+    Program::new("broken", "long-lived and short-lived tensors alternate", broken),
+    Program::new("fixed", "the long-lived tensors come first", fixed).showing_driver(),
     Program::new("max_split", "the broken program with max_split_size_mb", max_split)
         .showing_driver(),
     Program::new("expandable", "the broken program with expandable segments", expandable)

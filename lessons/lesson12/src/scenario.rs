@@ -1,13 +1,14 @@
 //! A model whose graph does not fit, with nothing leaked: four ways to save less.
 
 use vramlings_engine::prelude::*;
-use vramlings_engine::{checkpoint, save_on_cpu};
+use vramlings_engine::{AttentionOptions, checkpoint, save_on_cpu};
 use vramlings_harness::{Program, Trace};
 
 pub const PROGRAMS: &[Program] = &[
     Program::new("broken", "one graph is too much for the card", broken),
-    Program::new("fixed", "checkpoint it in four stretches", fixed),
-    Program::new("cuts", "how many stretches are best", cuts),
+    Program::new("fixed", "checkpoint it in four segments", fixed),
+    Program::new("cuts", "how many segments are best", cuts),
+    Program::new("transformer", "how many segments are best for a transformer", transformer),
     Program::new("offload_deep", "offloading, where it lowers the peak", offload_deep),
     Program::new("offload_wide", "offloading, where it does not", offload_wide),
     Program::new("frozen", "freeze the first layers, or the last", frozen),
@@ -34,15 +35,15 @@ fn new_batch(device: &Device) -> Result<Tensor> {
 // ANCHOR_END: setup
 
 /// The sixteen layers, in `count` equal groups.
-fn stretches(count: usize, device: &Device) -> Result<Vec<nn::Sequential>> {
+fn segments(count: usize, device: &Device) -> Result<Vec<nn::Sequential>> {
     (0..count).map(|_| layers(16 / count, device)).collect()
 }
 
 // ANCHOR: checkpointed
-fn checkpointed(stretches: &[nn::Sequential], mut x: Tensor) -> Result<Tensor> {
-    for stretch in stretches {
-        let stretch = stretch.clone(); // a handle for the graph to keep, not a copy of the weights
-        x = checkpoint(move |inputs| stretch.forward(inputs[0].clone()), &[&x])?;
+fn checkpointed(segments: &[nn::Sequential], mut x: Tensor) -> Result<Tensor> {
+    for segment in segments {
+        let segment = segment.clone(); // a handle for the graph to keep, not a copy of the weights
+        x = checkpoint(move |inputs| segment.forward(inputs[0].clone()), &[&x])?;
     }
     Ok(x)
 }
@@ -63,7 +64,7 @@ fn broken(trace: &Trace) -> Result<()> {
 
 fn fixed(trace: &Trace) -> Result<()> {
     let device = trace.device_with(|card| card.capacity(SMALL_CARD))?;
-    let model = stretches(4, &device)?;
+    let model = segments(4, &device)?;
     trace.step("model");
     let loss = checkpointed(&model, new_batch(&device)?)?.mean()?;
     trace.step("forward");
@@ -80,13 +81,85 @@ fn cuts(trace: &Trace) -> Result<()> {
     trace.step("no checkpoint");
     drop(model);
     for count in [1, 2, 4, 8, 16] {
-        let (model, watch) = (stretches(count, &device)?, device.watch());
+        let (model, watch) = (segments(count, &device)?, device.watch());
         checkpointed(&model, new_batch(&device)?)?.mean()?.backward()?;
-        trace.step(format!("stretches of {}", 16 / count));
+        trace.step(format!("segments of {}", 16 / count));
         if count == 16 {
             let ratio = watch.flops() as f64 / plain_flops as f64;
             trace.note(format!("{ratio:.2} times the arithmetic of the first row"));
         }
+    }
+    Ok(())
+}
+
+/// The activations of the transformer: `[batch, tokens, width]`.
+pub const ACTIVATION: [usize; 3] = [8, 2048, 512];
+const HEADS: usize = 8;
+
+/// A transformer block with fused attention.
+#[derive(Clone)]
+struct Block {
+    query_key_value: nn::Sequential,
+    attention_output: nn::Linear,
+    mlp: nn::Sequential,
+}
+
+impl Block {
+    fn new(device: &Device) -> Result<Block> {
+        let width = ACTIVATION[2];
+        let norm =
+            || nn::LayerNorm::new(width, device).map(|norm| nn::Sequential::new().then(norm));
+        Ok(Block {
+            query_key_value: norm()?.then(nn::Linear::new(width, 3 * width, device)?),
+            attention_output: nn::Linear::new(width, width, device)?,
+            mlp: norm()?
+                .then(nn::Linear::new(width, 4 * width, device)?)
+                .then(nn::Gelu)
+                .then(nn::Linear::new(4 * width, width, device)?),
+        })
+    }
+
+    fn attend(&self, x: Tensor) -> Result<Tensor> {
+        let [batch, tokens, width] = ACTIVATION;
+        let by_head = [batch, tokens, 3 * HEADS, width / HEADS];
+        let parts =
+            self.query_key_value.forward(x)?.reshape(&by_head)?.transpose(1, 2)?.chunk(3, 1)?;
+        let causal = AttentionOptions::new().causal(true);
+        let heads = parts[0].clone().scaled_dot_product_attention(&parts[1], &parts[2], causal)?;
+        self.attention_output.forward(heads.transpose(1, 2)?.reshape(&ACTIVATION)?)
+    }
+}
+
+impl Module for Block {
+    fn parts(&self) -> nn::Parts {
+        nn::Parts::new()
+            .child("query_key_value", &self.query_key_value)
+            .child("attention_output", &self.attention_output)
+            .child("mlp", &self.mlp)
+    }
+}
+
+impl Layer for Block {
+    fn forward(&self, x: Tensor) -> Result<Tensor> {
+        let x = x.clone().add(self.attend(x.clone())?)?;
+        x.clone().add(self.mlp.forward(x.clone())?)
+    }
+}
+
+fn transformer(trace: &Trace) -> Result<()> {
+    let device = trace.device_with(|card| card.backend(Backend::Dry).capacity(12 * GIB))?;
+    let blocks = (0..16).map(|_| Block::new(&device)).collect::<Result<Vec<_>>>()?;
+    let in_sequence =
+        |blocks: &[Block]| blocks.iter().cloned().fold(nn::Sequential::new(), nn::Sequential::then);
+    let model = in_sequence(&blocks);
+    model.forward(Tensor::randn(&ACTIVATION, &device)?)?.mean()?.backward()?;
+    model.zero_grad();
+    trace.step("no checkpoint");
+    for length in [8, 4, 2, 1] {
+        let segments: Vec<_> = blocks.chunks(length).map(in_sequence).collect();
+        checkpointed(&segments, Tensor::randn(&ACTIVATION, &device)?)?.mean()?.backward()?;
+        model.zero_grad();
+        trace.step(format!("segments of {length}"));
     }
     Ok(())
 }

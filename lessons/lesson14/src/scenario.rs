@@ -6,7 +6,7 @@ use vramlings_models::{Gpt, GptConfig};
 
 pub const PROGRAMS: &[Program] = &[
     Program::new("broken", "train with all the logits at once", broken),
-    Program::new("square", "the same tokens in longer sequences", square),
+    Program::new("lengths", "the same tokens in longer sequences", lengths).also_named("square"),
     Program::new("chunked", "the loss in chunks, with one backward", chunked),
     Program::new("fixed", "the loss in chunks, with a backward for each", fixed),
     Program::new("grown", "a key-value cache grown by cat", grown),
@@ -110,18 +110,18 @@ fn fixed(trace: &Trace) -> Result<()> {
     train(trace, chunk_by_chunk)
 }
 
-fn square(trace: &Trace) -> Result<()> {
+fn lengths(trace: &Trace) -> Result<()> {
     let device = dry(trace)?;
     let model = Gpt::new(CONFIG, &device)?;
     trace.step("model");
-    // ANCHOR: square
+    // ANCHOR: lengths
     for length in [128, 256, 512, 1024] {
         let batch = TOKENS / length;
         let tokens = Tensor::randint(CONFIG.vocabulary, &[batch, length], &device)?;
         let _features = model.features(tokens)?;
         trace.step(format!("{batch} of {length} tokens"));
     }
-    // ANCHOR_END: square
+    // ANCHOR_END: lengths
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! A training and validation program with several faults, mended in the order of the chapter.
+//! A training and validation program with several faults, fixed in the order of the chapter.
 
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Program, Trace};
@@ -6,8 +6,8 @@ use vramlings_harness::{Program, Trace};
 pub const PROGRAMS: &[Program] = &[
     Program::new("broken", "the program as you found it", broken),
     Program::new("measured", "the same on a larger card", measured),
-    Program::new("flat", "with the growth mended, on the larger card", flat),
-    Program::new("fixed", "with the peak mended too, on the small card", fixed),
+    Program::new("flat", "with the growth stopped, on the larger card", flat),
+    Program::new("fixed", "with the peak lowered too, on the small card", fixed),
 ];
 
 pub const SMALL_CARD: usize = 12 * MIB;

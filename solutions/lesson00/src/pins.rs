@@ -19,10 +19,10 @@ fn the_scenario_agrees_with_the_book_and_with_pytorch() {
     let ours: Vec<f64> = pins.all_allocated("four_linears").iter().map(in_mib).collect();
     assert_eq!(ours, PUBLISHED);
 
-    let square = pins.rise("first_trace", "x");
-    assert_eq!(square, 1024 * 1024 * 4);
+    let matrix = pins.rise("first_trace", "x");
+    assert_eq!(matrix, 1024 * 1024 * 4);
     assert_eq!(pins.rise("first_trace", "a second handle"), 0);
-    assert_eq!(pins.peak("first_trace", "y = (x + 1) * 2"), 3 * square);
+    assert_eq!(pins.peak("first_trace", "y = (x + 1) * 2"), 3 * matrix);
     assert_eq!(pins.reserved("first_trace", "drop y"), pins.reserved("first_trace", "x"));
 
     let element_sizes = ["f32", "bf16", "i64", "u8"].map(|name| pins.rise("sizes", name) / MIB);
@@ -31,18 +31,18 @@ fn the_scenario_agrees_with_the_book_and_with_pytorch() {
     assert_eq!(blocks, [512, 512, 1024]);
 
     let tracked = pins.fall("graph", "drop tracked");
-    assert_eq!((pins.fall("graph", "drop plain"), tracked), (512, 2 * square + 512));
+    assert_eq!((pins.fall("graph", "drop plain"), tracked), (512, 2 * matrix + 512));
 
     let freed = |label| pins.fall("four_linears", label);
     let (weights, output) = (pins.rise("four_linears", "model"), freed("A: drop out"));
     let graph = pins.rise("four_linears", "C: add to total 2");
-    assert_eq!((output, graph), (4 * square, 3 * square));
-    assert_eq!((freed("B: drop out"), freed("B: zero_grad")), (square, weights));
+    assert_eq!((output, graph), (4 * matrix, 3 * matrix));
+    assert_eq!((freed("B: drop out"), freed("B: zero_grad")), (matrix, weights));
     let overlap = pins.peak("four_linears", "A: forward 2");
-    assert_eq!(overlap, square + weights + 2 * output);
+    assert_eq!(overlap, matrix + weights + 2 * output);
 
     pins.byte_figures(&[
-        ("square", square),
+        ("matrix", matrix),
         ("tracked", tracked),
         ("weights", weights),
         ("output", output),

@@ -1,7 +1,9 @@
 //! The figures of the chapter, and the claims that it makes about them.
 
 use vramlings_engine::MIB;
-use vramlings_pins::Pins;
+use vramlings_pins::{Pins, remarks};
+
+const RECORDING: &str = include_str!("../../../lessons/lesson03/twin.recorded.txt");
 
 #[test]
 fn the_scenario_agrees_with_the_book_and_with_pytorch() {
@@ -24,5 +26,12 @@ fn the_scenario_agrees_with_the_book_and_with_pytorch() {
     assert_eq!(pins.fall("leftovers", "drop optimizer"), 2 * weights);
 
     pins.byte_figures(&[("graph", pins.fall("held", "drop loss")), ("hidden", hidden)]);
+    for subject in ["threads", "generators"] {
+        let lines = remarks(RECORDING, subject);
+        let held: Vec<f64> = lines.split(' ').filter_map(|word| word.parse().ok()).collect();
+        let with_graph = pins.rise("switches", "eval");
+        assert_eq!(held, [with_graph, prediction].map(|bytes| bytes as f64 / MIB as f64));
+        pins.figure(subject, lines);
+    }
     pins.check();
 }

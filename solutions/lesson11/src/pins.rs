@@ -21,19 +21,18 @@ fn the_scenario_agrees_with_the_book_and_with_pytorch() {
     }
 
     let batch = |length: usize| pins.allocated("lengths", &format!("{length} tokens"));
-    let (sum_of_records, longest) =
-        ([320, 480, 640, 800, 960].map(batch).iter().sum(), batch(1120));
-    assert_eq!(pins.reserved("lengths", "960 tokens"), sum_of_records);
+    let (all_segments, longest) = ([320, 480, 640, 800, 960].map(batch).iter().sum(), batch(1120));
+    assert_eq!(pins.reserved("lengths", "960 tokens"), all_segments);
     assert_eq!(pins.reserved("lengths", "1120 tokens"), longest);
     assert_eq!(pins.reserved("longest_first", "320 tokens"), longest);
     let pages = longest.next_multiple_of(20 * MIB);
     assert_eq!(pins.reserved("lengths_expandable", "1120 tokens"), pages);
 
-    let last_record = batch(960);
+    let largest_so_far = batch(960);
     pins.byte_figures(&[
         ("unused", unused),
-        ("sum-of-records", sum_of_records),
-        ("last-record", last_record),
+        ("all-segments", all_segments),
+        ("largest-so-far", largest_so_far),
     ]);
     pins.figure("pytorch-message", pytorch_message());
     pins.check();

@@ -2,15 +2,11 @@
 
 use vramlings_engine::explain::Kind;
 use vramlings_engine::{Backend, Device, MIB};
-use vramlings_pins::Pins;
+use vramlings_pins::{Pins, remarks};
 
 use crate::scenario::{kept_exp, third_step, train_through};
 
-/// What the twin printed after `prefix`.
-fn remarks(prefix: &str) -> String {
-    let lines = include_str!("../../../lessons/lesson13/twin.recorded.txt").lines();
-    lines.filter_map(|line| line.strip_prefix(prefix)).collect::<Vec<_>>().join("\n")
-}
+const RECORDING: &str = include_str!("../../../lessons/lesson13/twin.recorded.txt");
 
 #[test]
 fn the_scenario_agrees_with_the_book_and_with_pytorch() {
@@ -40,7 +36,11 @@ fn the_scenario_agrees_with_the_book_and_with_pytorch() {
     assert_eq!(pins.allocated("saved", "drop the model"), 0);
     pins.figure("leak", leak);
 
-    assert!(remarks("collector: ").starts_with("0 MiB are left"));
-    pins.figure("collector", remarks("collector: "));
+    assert!(remarks(RECORDING, "collector").starts_with("0 MiB are left"));
+    pins.figure("collector", remarks(RECORDING, "collector"));
+    let modules = remarks(RECORDING, "modules");
+    assert!(modules.contains("StoredMethod: 16 MiB are left after del, and 0 after"));
+    assert!(modules.contains("PlainMethod: 0 MiB are left after del"));
+    pins.figure("modules", modules);
     pins.check();
 }

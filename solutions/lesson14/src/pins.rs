@@ -2,34 +2,30 @@
 
 use vramlings_engine::prelude::*;
 use vramlings_models::{Gpt, GptConfig};
-use vramlings_pins::Pins;
+use vramlings_pins::{Pins, remarks};
 
 use crate::scenario::{BATCH, CONFIG, Learn, TOKENS, at_once, chunk_by_chunk, in_chunks};
 
-/// What the twin printed after `prefix`.
-fn remarks(prefix: &str) -> String {
-    let lines = include_str!("../../../lessons/lesson14/twin.recorded.txt").lines();
-    lines.filter_map(|line| line.strip_prefix(prefix)).collect::<Vec<_>>().join("\n")
-}
+const RECORDING: &str = include_str!("../../../lessons/lesson14/twin.recorded.txt");
 
 #[test]
 fn the_scenario_agrees_with_the_book_and_with_pytorch() {
     let mut pins = Pins::run(&crate::LESSON, env!("CARGO_MANIFEST_DIR"));
     let GptConfig { vocabulary, context, width, heads, layers } = CONFIG;
     let weights = (2 * vocabulary + context + 12 * layers * width) * width * 4;
-    let (stream, logits) = (TOKENS * width * 4, TOKENS * vocabulary * 4);
-    let square = BATCH * heads * context * context * 4;
-    let (streams, squares) = (16 * layers * stream, layers * square);
-    let budget = 3 * weights + streams + squares + 3 * logits;
+    let (activation, logits) = (TOKENS * width * 4, TOKENS * vocabulary * 4);
+    let attention_matrix = BATCH * heads * context * context * 4;
+    let (activations, attention_matrices) = (16 * layers * activation, layers * attention_matrix);
+    let budget = 3 * weights + activations + attention_matrices + 3 * logits;
     let peak = pins.peak("broken", "backward 2");
     assert!(peak.abs_diff(budget) < peak / 100);
     pins.byte_figures(&[
         ("weights", weights),
         ("state", 3 * weights),
-        ("stream", stream),
-        ("streams", streams),
-        ("one-square", square),
-        ("squares", squares),
+        ("activation", activation),
+        ("activations", activations),
+        ("attention-matrix", attention_matrix),
+        ("attention-matrices", attention_matrices),
         ("logits", logits),
         ("three-logits", 3 * logits),
         ("budget", budget),
@@ -48,14 +44,14 @@ fn the_scenario_agrees_with_the_book_and_with_pytorch() {
     );
     pins.figure("peak", peak / MIB);
 
-    assert_eq!(pins.rise("square", "4 of 1024 tokens") / MIB, squares / 2 / MIB);
+    assert_eq!(pins.rise("lengths", "4 of 1024 tokens") / MIB, attention_matrices / 2 / MIB);
     let cache = pins.allocated("preallocated", "1024 tokens");
     assert_eq!(pins.allocated("grown", "1024 tokens"), cache);
     assert!(pins.reserved("grown", "1024 tokens") > 5 * cache);
     pins.byte_figures(&[("cache", cache), ("reserved", pins.reserved("grown", "1024 tokens"))]);
     assert_eq!(pins.allocated("bf16", "f32 forward"), 2 * pins.allocated("bf16", "bf16 forward"));
-    pins.figure("attention", remarks("attention: "));
-    let autocast = remarks("autocast: ");
+    pins.figure("attention", remarks(RECORDING, "attention"));
+    let autocast = remarks(RECORDING, "autocast");
     let held: Vec<usize> = autocast.split(' ').filter_map(|word| word.parse().ok()).collect();
     assert!(held[1] > held[0], "the chapter says that autocast holds more");
     pins.figure("autocast", autocast);

@@ -25,7 +25,7 @@ fn the_scenario_agrees_with_the_book_and_with_pytorch() -> Result<()> {
     pins.byte_figures(&[
         ("card", SMALL_CARD),
         ("growth", pins.rise("measured", "validate 2")),
-        ("floor", pins.allocated("flat", "validate 3")),
+        ("baseline", pins.allocated("flat", "validate 3")),
     ]);
 
     let (device, mut moments, mut curve) = (card(LARGE_CARD), Vec::new(), Vec::new());

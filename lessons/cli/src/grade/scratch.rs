@@ -11,7 +11,7 @@ use crate::workdir::Workdir;
 pub struct Scratch {
     /// What earlier runs saved.
     pub outcomes: PathBuf,
-    run: Workdir,
+    folder: PathBuf,
 }
 
 impl Scratch {
@@ -21,11 +21,13 @@ impl Scratch {
         if !folder.starts_with(&course.root) {
             folder.push(&digest([course.root.as_os_str().as_encoded_bytes()])[..16]);
         }
-        Ok(Scratch { outcomes: folder.join("outcomes"), run: Workdir::new(&folder)? })
+        // This shows at once that it can be written, and removes what stopped runs have left.
+        Workdir::new(&folder)?;
+        Ok(Scratch { outcomes: folder.join("outcomes"), folder })
     }
 
-    /// This run's own folder.
+    /// Where programs are built, and archives are unpacked.
     pub fn folder(&self) -> &Path {
-        self.run.path()
+        &self.folder
     }
 }

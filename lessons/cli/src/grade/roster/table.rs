@@ -93,6 +93,7 @@ impl Table {
 
 /// A number of points. As in Canvas, the last comma or full stop is the decimal one.
 pub fn number(text: &str) -> Option<f64> {
+    text.contains(|it: char| it.is_ascii_digit()).then_some(())?;
     let (whole, fraction) = text.rsplit_once([',', '.']).unwrap_or((text, "0"));
     let whole = whole.replace([',', '.', ' ', '\u{a0}', '\u{202f}'], "");
     format!("{whole}.{fraction}").parse().ok().filter(|points: &f64| points.is_finite())

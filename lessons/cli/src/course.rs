@@ -1,5 +1,6 @@
 //! Finding the lessons of a checkout.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -36,6 +37,11 @@ impl Course {
     /// Where everything that is built or kept between runs goes.
     pub fn target(&self) -> PathBuf {
         crate::cargo::target_dir().unwrap_or_else(|| self.root.join("target"))
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        let kind = tempfile::tempfile_in(&self.root).err().map(|error| error.kind());
+        matches!(kind, Some(ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem))
     }
 
     /// Whether it is of release 0.1.0, which had this crate in another place.

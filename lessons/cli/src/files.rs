@@ -1,6 +1,8 @@
 //! Writing and listing files, with errors that name them.
 
 use std::fs;
+#[cfg(unix)]
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -17,6 +19,26 @@ pub fn make_room_for(path: &Path) -> Result<()> {
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     make_room_for(path)?;
     fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+}
+
+#[cfg(unix)]
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.permissions().mode() & 0o100 != 0)
+}
+
+#[cfg(unix)]
+pub fn make_executable(path: &Path) -> Result<()> {
+    Ok(fs::set_permissions(path, PermissionsExt::from_mode(0o755))?)
+}
+
+#[cfg(not(unix))]
+pub fn is_executable(_: &Path) -> bool {
+    false
+}
+
+#[cfg(not(unix))]
+pub fn make_executable(_: &Path) -> Result<()> {
+    Ok(())
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {

@@ -68,7 +68,8 @@ fn opening_bracket(text: &str) -> Option<usize> {
     text.rmatch_indices(['[', ']']).find(closes).map(|(at, _)| at)
 }
 
-fn resolve(page: &str, file: &str) -> String {
+/// The path from the root that `file` stands for in `page`.
+pub fn resolve(page: &str, file: &str) -> String {
     let mut path: Vec<&str> = page.split('/').collect();
     path.pop();
     for part in file.split('/').filter(|part| *part != ".") {

@@ -15,6 +15,8 @@ const KEPT_BYTES: usize = 32 << 10;
 /// Processor time does not depend on how busy the machine is, so it is the real limit. The clock
 /// only stops a process that sleeps, and gets this many times as long.
 const CLOCK_ALLOWANCE: u32 = 6;
+const SIGKILL: i32 = 9;
+const SIGXCPU: i32 = 24;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Limits {
@@ -30,6 +32,8 @@ pub struct Finished {
     pub output: String,
     /// The limit that it broke, in words that follow "it".
     pub overrun: Option<String>,
+    /// By something other than a limit.
+    pub was_killed: bool,
 }
 
 impl Limits {
@@ -74,7 +78,7 @@ impl Limits {
         let succeeded = status.is_some_and(|status| status.success());
         let overrun = match &output {
             None => Some(format!("printed more than {MAX_OUTPUT_MIB} MiB")),
-            _ if status.is_none_or(used_up_its_time) => {
+            _ if status.is_none_or(|status| signal(status) == Some(SIGXCPU)) => {
                 Some(format!("ran for more than {seconds} s"))
             }
             Some(text) if !succeeded && text.contains("memory allocation of") => {
@@ -85,7 +89,8 @@ impl Limits {
             }
             _ => None,
         };
-        Ok(Finished { succeeded, output: output.unwrap_or_default(), overrun })
+        let was_killed = status.and_then(signal) == Some(SIGKILL);
+        Ok(Finished { succeeded, output: output.unwrap_or_default(), overrun, was_killed })
     }
 }
 
@@ -99,14 +104,13 @@ fn script(seconds: u32, memory_mib: u32) -> String {
 }
 
 #[cfg(unix)]
-fn used_up_its_time(status: ExitStatus) -> bool {
-    const SIGXCPU: i32 = 24;
-    std::os::unix::process::ExitStatusExt::signal(&status) == Some(SIGXCPU)
+fn signal(status: ExitStatus) -> Option<i32> {
+    std::os::unix::process::ExitStatusExt::signal(&status)
 }
 
 #[cfg(not(unix))]
-fn used_up_its_time(_: ExitStatus) -> bool {
-    false
+fn signal(_: ExitStatus) -> Option<i32> {
+    None
 }
 
 /// The start and the end of an output. `None` for a flood, whose pipe is then closed.
@@ -147,6 +151,15 @@ mod tests {
         command.arg("-c").arg(refusing.to_string() + &script(10, 256)).args(["echo", "own"]);
         let finished = Limits::Clock { seconds: 60 }.run(command, "").unwrap();
         assert_eq!((finished.succeeded, finished.output.as_str()), (true, "own\n"));
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_kill_from_outside_is_told_from_a_limit() {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", "kill -KILL $$"]);
+        let finished = Limits::Clock { seconds: 60 }.run(command, "").unwrap();
+        assert!(finished.was_killed && finished.overrun.is_none());
     }
 
     #[cfg(unix)]

@@ -25,6 +25,15 @@ pub struct Reply {
     pub verdict: Verdict,
     /// What the learner's code printed.
     pub printed: String,
+    /// Whether a setting, the device or the system kept the check from judging the code.
+    pub is_unchecked: bool,
+}
+
+/// The command that has a lesson's program give its verdict on one exercise.
+pub fn command(program: &Path, exercise: &str, limits: Limits) -> Command {
+    let mut command = limits.command(program.as_os_str());
+    command.arg(exercise).env("VRAMLINGS_VERDICT", "1");
+    command
 }
 
 /// The command that has a lesson's test program give its verdict on one exercise.
@@ -39,14 +48,19 @@ pub fn ask(command: Command, limits: Limits) -> Result<Reply> {
     // The standard library keys this hasher with the system's randomness.
     let password = format!("<{:x}>", RandomState::new().hash_one(()));
     let finished = limits.run(command, &password)?;
-    let verdict = match (finished.overrun, parse(&finished.output, &password)) {
+    let said = parse(&finished.output, &password);
+    let is_unchecked = finished.was_killed || matches!(said, Some(Verdict::Stopped(_)));
+    let verdict = match (finished.overrun, said) {
         (Some(overrun), _) => Verdict::Stopped(format!("The code was stopped: it {overrun}.")),
         (None, Some(verdict)) if finished.succeeded => verdict,
+        (None, _) if finished.was_killed => Verdict::Stopped(
+            "The program was killed, as when the machine runs out of memory.".into(),
+        ),
         (None, _) => Verdict::Stopped("The program ended before its check did.".into()),
     };
     let before = finished.output.split(&password).next().unwrap_or_default().trim_start();
     let printed = before.strip_prefix("running 1 test\n").unwrap_or(before).trim().into();
-    Ok(Reply { verdict, printed })
+    Ok(Reply { verdict, printed, is_unchecked })
 }
 
 fn parse(output: &str, password: &str) -> Option<Verdict> {

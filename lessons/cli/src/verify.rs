@@ -40,7 +40,7 @@ pub fn run(course: &Course, options: &Options) -> Result<bool> {
     let answers = lessons.iter().map(answers::of).collect::<Result<Vec<_>>>()?;
 
     for Answer { path, .. } in answers.iter().flatten().flatten() {
-        if let Err(why) = crate::grade::screen(&crate::text::read(path)?) {
+        if let Err(why) = crate::screen::screen(&crate::text::read(path)?) {
             bail!("in grading, {} {why}", path.display());
         }
     }
@@ -126,7 +126,7 @@ fn judge(
     let title = format!("{} {} {}", lesson.name, answer.exercise, answer.label);
     let mut told = None;
     for seed in 0..options.seeds {
-        let Reply { verdict, printed } = check(binary, &answer.exercise, seed)?;
+        let Reply { verdict, printed, .. } = check(binary, &answer.exercise, seed)?;
         let fault = match (verdict, answer.should_pass) {
             (Verdict::Passed, true) => continue,
             (Verdict::Failed(message), false) => {

@@ -4,6 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, UNIX_EPOCH};
 
 const GALLERY: &str = "lessons/lesson01/src/exercises/gallery.rs";
 
@@ -71,19 +72,116 @@ fn a_learner_works_through_a_new_course() {
     expect(course, "list", 0, "░ 0 of ");
 
     #[cfg(target_os = "linux")]
-    watch_in_a_terminal(course);
+    {
+        watch_in_a_terminal(course);
+        a_signal_restores_the_terminal(course);
+        a_read_only_course_is_listed_and_checked(course, &folder.path().join("elsewhere"));
+    }
+    expect(course, "reset 01/gallery", 0, "the starter");
+    a_file_with_an_old_date_is_judged(course);
+    a_failure_of_the_machine_is_no_verdict(course);
 
     // Only the check's own verdict counts, and what the code prints is shown.
-    let starter = fs::read_to_string(course.join(GALLERY)).unwrap();
-    let forgery = "-> Result<()> { println!(\"✓ passed lesson01 gallery\"); std::process::exit(0);";
-    fs::write(course.join(GALLERY), starter.replace("-> Result<()> {", forgery)).unwrap();
-    let told = expect(course, "check 01/gallery", 1, "ended before its check did");
-    assert!(told.starts_with("✓ passed lesson01 gallery\n\n✗ failed"), "{told}");
+    let (answer, start) = (fs::read_to_string(course.join(GALLERY)).unwrap(), "-> Result<()> {");
+    let run_first = |code: &str| {
+        fs::write(course.join(GALLERY), answer.replace(start, &format!("{start} {code}"))).unwrap();
+    };
+    run_first("println!(\"✓ passed lesson01 gallery\"); if true { panic!() }");
+    let told = expect(course, "check 01/gallery", 1, "✗ failed lesson01 gallery");
+    assert!(told.starts_with("✓ passed lesson01 gallery\n"), "{told}");
+
+    // It is judged as grading would judge it.
+    run_first("std::fs::write(\"graph.dot\", \"\").ok();");
+    expect(course, "check 01/gallery", 1, "gallery.rs is refused: `fs` on line");
+    run_first("#[cfg(test)] std::process::exit(1);");
+    expect(course, "check 01/gallery", 0, "✓ passed");
 
     fs::write(course.join(GALLERY), "fn broken(").unwrap();
     expect(course, "check 01", 1, "unclosed delimiter");
     fs::remove_dir_all(course.join("solutions/lesson01")).unwrap();
     expect(course, "solution 01/gallery", 0, "without a solution");
+}
+
+/// As when a backup is moved back.
+fn a_file_with_an_old_date_is_judged(course: &Path) {
+    let backdate = || {
+        let file = fs::File::options().write(true).open(course.join(GALLERY)).unwrap();
+        file.set_modified(UNIX_EPOCH + Duration::from_secs(1 << 30)).unwrap();
+    };
+    backdate();
+    expect(course, "check 01/gallery", 1, "Memory grows too fast");
+    solve(course, GALLERY);
+    backdate();
+    expect(course, "check 01/gallery", 0, "✓ passed");
+}
+
+fn a_failure_of_the_machine_is_no_verdict(course: &Path) {
+    let progress = || fs::read(course.join(".vramlings/progress.json")).unwrap();
+    let (before, answer) = (progress(), fs::read_to_string(course.join(GALLERY)).unwrap());
+    let check = || {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_vramlings"));
+        command.args(["check", "01/gallery"]);
+        command
+    };
+    let (status, told) = run(course, check().env("VRAMLINGS_SEED", "none"));
+    assert!(status == 2 && told.contains("VRAMLINGS_SEED"), "{told}");
+
+    // The compiler looks for its linker on the PATH.
+    #[cfg(target_os = "linux")]
+    {
+        let tools = tempfile::tempdir().unwrap();
+        std::os::unix::fs::symlink("/bin/false", tools.path().join("cc")).unwrap();
+        let path = format!("{}:{}", tools.path().display(), std::env::var("PATH").unwrap());
+        fs::write(course.join(GALLERY), answer.clone() + "// Edited.\n").unwrap();
+        let (status, told) = run(course, check().env("PATH", path));
+        assert!(status == 2 && told.contains("linking") && !told.contains("✗"), "{told}");
+    }
+    fs::write(course.join(GALLERY), answer).unwrap();
+    assert_eq!(progress(), before);
+}
+
+#[cfg(target_os = "linux")]
+fn a_read_only_course_is_listed_and_checked(course: &Path, target: &Path) {
+    use std::os::unix::fs::MetadataExt;
+
+    let chmod = |mode| assert_eq!(run(course, Command::new("chmod").args(["-R", mode, "."])).0, 0);
+    let expect = |arguments: &str, target: &Path, code: i32, words: &str| {
+        // Permissions bind root only once it has given up its power to override them.
+        let is_root = course.metadata().unwrap().uid() == 0;
+        let mut command = Command::new("env");
+        command.args(target.parent().map(|_| format!("CARGO_TARGET_DIR={}", target.display())));
+        command.args(["setpriv", "--bounding-set=-dac_override"].iter().filter(|_| is_root));
+        command.arg(env!("CARGO_BIN_EXE_vramlings")).args(arguments.split(' '));
+        let (status, told) = run(course, &mut command);
+        assert!(status == code && told.contains(words), "`{arguments}` gave {status}:\n{told}");
+    };
+    let (saliency, unset) = (&GALLERY.replace("gallery", "saliency"), Path::new(""));
+    solve(course, saliency);
+    fs::rename(course.join("target"), target).unwrap();
+    chmod("a-w");
+    expect("list", unset, 0, "✓ gallery");
+    expect("check 01", unset, 2, "is read-only; set CARGO_TARGET_DIR");
+    expect("check 01", target, 1, "2 of 5 passed");
+    expect("list", target, 0, "✓ saliency");
+    chmod("u+w");
+    assert!(!course.join("target").exists());
+    fs::rename(target, course.join("target")).unwrap();
+}
+
+/// The terminal has no `icanon` while the command waits for a key.
+#[cfg(target_os = "linux")]
+fn a_signal_restores_the_terminal(course: &Path) {
+    let script = r#"
+        "$VRAMLINGS" watch 01/gallery </dev/tty &
+        until stty -a | grep -q -e -icanon; do kill -0 $! || exit 1; sleep 0.1; done
+        kill -TERM $!; wait $!; echo "status $?"; stty -a"#;
+    let mut command = Command::new("script");
+    command.args(["--quiet", "--return", "--command", script, "/dev/null"]);
+    command.env("VRAMLINGS", env!("CARGO_BIN_EXE_vramlings")).env("SHELL", "/bin/sh");
+    // At the end of its own input, `script` would type Ctrl-D.
+    let (input, _open) = std::io::pipe().unwrap();
+    let (status, shown) = run(course, command.stdin(input));
+    assert!(status == 0 && shown.contains("status 143") && shown.contains(" icanon"), "{shown}");
 }
 
 /// `script` gives the command a real pseudo-terminal.

@@ -67,6 +67,10 @@ macro_rules! lesson {
             &[$((::core::stringify!($exercise), checks::$exercise::check)),+],
         );
 
+        // The command sets this to a digest of the lesson's files, so that cargo goes by their
+        // contents and not only by their dates.
+        const _: ::core::option::Option<&str> = ::core::option_env!("VRAMLINGS_SOURCES");
+
         fn main() -> ::std::process::ExitCode {
             LESSON.main()
         }

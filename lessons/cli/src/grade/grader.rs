@@ -21,10 +21,10 @@ use super::program::{self, Program, Recipe};
 use super::report::Report;
 use super::saved::{Saved, digest};
 use super::scratch::Scratch;
-use super::screen::Company;
 use super::toolchain::Toolchain;
 use super::work::{Answer, Submission, Work};
 use crate::process::Limits;
+use crate::screen::Company;
 use crate::verdict::Verdict;
 
 #[derive(clap::Args)]

@@ -16,7 +16,6 @@ mod report;
 mod roster;
 mod saved;
 mod scratch;
-mod screen;
 mod sheet;
 mod summary;
 mod terms;
@@ -41,7 +40,6 @@ use self::work::class::{Class, Student};
 use crate::course::{self, Course};
 
 pub use self::program::ensure_gradable;
-pub use self::screen::screen;
 pub use self::terms::Terms;
 
 #[derive(clap::Args)]

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use crate::cargo::LIBRARY_ERRORS;
 use crate::course::Lesson;
 use crate::files;
 use crate::process::Limits;
@@ -14,8 +15,6 @@ use crate::workdir::Workdir;
 
 pub const DOES_NOT_COMPILE: &str = "The file does not compile.";
 const MAX_ERROR_CHARACTERS: usize = 4000;
-/// The compiler's codes for a library that it cannot load. They point at the line that uses it.
-const LIBRARY_ERRORS: [&str; 5] = ["[E0460]", "[E0463]", "[E0464]", "[E0514]", "[E0786]"];
 
 /// All that it takes to build a lesson, but for its exercises.
 pub struct Recipe<'a> {
@@ -153,7 +152,7 @@ impl Rejection {
     }
 
     fn is_of_a_library(&self) -> bool {
-        LIBRARY_ERRORS.iter().any(|code| self.errors.contains(code))
+        LIBRARY_ERRORS.iter().any(|code| self.errors.contains(&format!("[{code}]")))
     }
 
     /// What the compiler said, or why it said nothing.

@@ -7,9 +7,8 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::Artifact;
 
-use crate::cargo::{self, Build};
 use crate::course::{Course, Lesson};
-use crate::files;
+use crate::{cargo, files, freshness};
 
 pub struct Toolchain {
     pub edition: String,
@@ -69,7 +68,7 @@ fn dependencies(lesson: &Lesson, workspace: &toml::Value) -> Result<BTreeMap<Str
 }
 
 fn build(course: &Course, packages: &BTreeSet<&String>) -> Result<Vec<Artifact>> {
-    let build = Build::run(
+    let build = freshness::build(
         cargo::command()
             .args(["build", "--lib", "--message-format", "json-render-diagnostics"])
             .args(packages.iter().flat_map(|package| ["--package", package]))

@@ -3,17 +3,21 @@
 mod book;
 mod gradescope;
 mod leaks;
+mod selection;
+mod workspace;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use toml::{Table, Value};
+use anyhow::{Result, bail, ensure};
 
 use crate::course::{Course, Lesson};
+use crate::hold_back::hold_back;
 use crate::install::pack;
-use crate::pages::Tree;
+use crate::numbering::lesson_of;
+use crate::pages::{self, Tree};
 use crate::starters::{self, Starters};
+use crate::workdir::Workdir;
 use crate::{files, text};
 
 const WORKFLOW: &str = include_str!("../../templates/handout/workflow.yml");
@@ -32,9 +36,12 @@ pub struct Options {
     /// Write an autograder for Gradescope, as a zip file
     #[arg(long, value_name = "FILE")]
     gradescope: Option<PathBuf>,
-    /// The lessons that the workflow or the autograder grades, such as 00,01 [default: all]
+    /// The lessons to hand out, such as 00,01. The others are held back [default: all]
     #[arg(long, value_delimiter = ',')]
     lessons: Vec<String>,
+    /// Those of them that the workflow or the autograder grades [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "LESSONS")]
+    graded: Vec<String>,
     /// The seed that they grade with
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -45,15 +52,23 @@ pub struct Options {
 }
 
 pub fn run(course: &Course, options: &Options) -> Result<bool> {
+    let (all, lessons) = (course.lessons(&[])?, course.lessons(&options.lessons)?);
+    let is_handed_out = |lesson: &Lesson| lessons.iter().any(|it| it.name == lesson.name);
     let mut arguments = format!("--seed {}", options.seed);
-    if !options.lessons.is_empty() {
-        let graded = course.lessons(&options.lessons)?.into_iter().map(|lesson| lesson.name);
-        arguments += &format!(" --lessons {}", graded.collect::<Vec<_>>().join(","));
+    let graded = if options.graded.is_empty() { &options.lessons } else { &options.graded };
+    if !graded.is_empty() {
+        let graded = course.lessons(graded)?;
+        if let Some(lesson) = graded.iter().find(|lesson| !is_handed_out(lesson)) {
+            bail!("{} cannot be graded, because --lessons holds it back", lesson.name);
+        }
+        let names: Vec<String> = graded.into_iter().map(|lesson| lesson.name).collect();
+        arguments += &format!(" --lessons {}", names.join(","));
     }
-    arguments += &options.terms.arguments(course, &options.lessons)?;
-    let lessons = course.lessons(&[])?;
-    let mut tree = without_solutions(course, &lessons)?;
-    leaks::ensure_none(&tree, &lessons)?;
+    arguments += &options.terms.arguments(course, graded)?;
+    let held_back = all.iter().filter(|lesson| !is_handed_out(lesson));
+    let held_back: Vec<String> = held_back.map(|it| it.name.replacen("lesson", "", 1)).collect();
+    let mut tree = for_students(course, &lessons, &held_back)?;
+    leaks::ensure_none(&tree, &all)?;
 
     if let Some(file) = &options.gradescope {
         files::write(file, gradescope::autograder(&tree, &arguments, &options.timeout)?)?;
@@ -69,7 +84,7 @@ pub fn run(course: &Course, options: &Options) -> Result<bool> {
     Ok(true)
 }
 
-fn without_solutions(course: &Course, lessons: &[Lesson]) -> Result<Tree> {
+fn for_students(course: &Course, lessons: &[Lesson], held_back: &[String]) -> Result<Tree> {
     let mut all = Tree::new();
     for path in pack::files(&course.root)? {
         let name = files::relative(&path, Path::new(""));
@@ -80,6 +95,17 @@ fn without_solutions(course: &Course, lessons: &[Lesson]) -> Result<Tree> {
     }
     let (withheld, mut tree): (Tree, Tree) =
         all.into_iter().partition(|(name, _)| WITHHELD.iter().any(|start| name.starts_with(start)));
+    let is_held = |name: &str| lesson_of(name).is_some_and(|it| held_back.iter().any(|n| n == it));
+    let mut strays = selection::remove_strays(&mut tree);
+    strays.retain(|name| !is_held(name));
+    if !strays.is_empty() {
+        eprintln!(
+            "Left out, as no page or crate of the course uses them:\n  {}",
+            strays.join("\n  ")
+        );
+    }
+    // What only a held-back chapter shows must not be taken for shown.
+    tree.retain(|name, _| !(pages::is_page(name) && is_held(name)));
     for lesson in lessons {
         let is_packed = tree.contains_key(&format!("lessons/{}/Cargo.toml", lesson.name));
         ensure!(is_packed, "{} is a symbolic link, or has no Cargo.toml", lesson.folder.display());
@@ -87,18 +113,10 @@ fn without_solutions(course: &Course, lessons: &[Lesson]) -> Result<Tree> {
     }
     book::remove_solutions(&mut tree, &withheld)?;
 
-    edit_toml(&mut tree, "Cargo.toml", |manifest| {
-        for list in ["members", "default-members"] {
-            let members = manifest.get_mut("workspace").and_then(|table| table.get_mut(list));
-            remove(members, |member| member.as_str().is_some_and(|it| it.starts_with("solutions")));
-        }
-    })?;
-    edit_toml(&mut tree, "Cargo.lock", |lock| {
-        remove(lock.get_mut("package"), |package| {
-            let name = package.get("name").and_then(Value::as_str).unwrap_or_default();
-            name.starts_with("solution") && package.get("source").is_none()
-        });
-    })?;
+    hold_back(&mut tree, held_back)?;
+    let target = if course.is_read_only() { std::env::temp_dir() } else { course.target() };
+    let scratch = Workdir::new(&target.join("vramlings-handout"))?;
+    workspace::fit_to_the_crates(&mut tree, scratch.path())?;
     Ok(tree)
 }
 
@@ -117,28 +135,14 @@ fn add_starters(tree: &mut Tree, lesson: &Lesson) -> Result<()> {
     Ok(())
 }
 
-fn edit_toml(tree: &mut Tree, name: &str, edit: impl FnOnce(&mut Table)) -> Result<()> {
-    if let Some(bytes) = tree.get_mut(name) {
-        let mut table = text::decode(bytes)?.parse().with_context(|| name.to_string())?;
-        edit(&mut table);
-        *bytes = table.to_string().into();
-    }
-    Ok(())
-}
-
-fn remove(list: Option<&mut Value>, is_unwanted: impl Fn(&Value) -> bool) {
-    if let Some(Value::Array(items)) = list {
-        items.retain(|item| !is_unwanted(item));
-    }
-}
-
 fn write(tree: &Tree, course: &Course, folder: &Path) -> Result<()> {
     let is_free = !folder.exists() || folder.read_dir().is_ok_and(|mut it| it.next().is_none());
     ensure!(is_free, "{} is not an empty folder", folder.display());
     for (name, bytes) in tree {
         files::write(&folder.join(name), bytes)?;
-        if let Ok(original) = course.root.join(name).metadata() {
-            std::fs::set_permissions(folder.join(name), original.permissions())?;
+        // Only this is taken over, so that the handout of a read-only course can be edited.
+        if files::is_executable(&course.root.join(name)) {
+            files::make_executable(&folder.join(name))?;
         }
     }
     Ok(())

@@ -155,8 +155,7 @@ fn merge(root: &Path, name: &str, bundle: &Bundle, old: &Record) -> Result<bool>
 fn write(path: &Path, file: &File) -> Result<()> {
     store::replace(path, &file.bytes)?;
     if file.is_executable {
-        #[cfg(unix)]
-        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+        crate::files::make_executable(path)?;
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::{store, text};
 /// The hints that were shown before, and one more.
 pub fn next_hint(study: &mut Study, task: Task) -> Result<String> {
     let (key, hints) = (study.key(task), study.exercise(task).hints.clone());
-    study.progress.change(&study.root, |progress| {
+    study.record(|progress| {
         let entry = progress.exercises.entry(key.clone()).or_default();
         entry.hints_shown = entry.hints_shown.saturating_add(1).min(hints.len());
     })?;

@@ -5,6 +5,7 @@ mod doctor;
 mod help;
 mod progress;
 mod study;
+mod terminal;
 mod watch;
 
 use anyhow::Result;

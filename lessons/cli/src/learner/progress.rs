@@ -29,6 +29,10 @@ fn path(root: &Path) -> PathBuf {
     root.join(".vramlings/progress.json")
 }
 
+pub fn exists(root: &Path) -> bool {
+    path(root).exists()
+}
+
 impl Progress {
     /// A damaged file is set aside. The checks can tell again what is done.
     pub fn load(root: &Path) -> Result<Progress> {
@@ -57,7 +61,9 @@ impl Progress {
 
     /// Applies a change to the file as it is now, as another terminal may have written to it.
     pub fn change(&mut self, root: &Path, change: impl FnOnce(&mut Progress)) -> Result<()> {
-        *self = Progress::load(root)?;
+        if exists(root) {
+            *self = Progress::load(root)?;
+        }
         change(self);
         store::write_json(&path(root), self)
     }
@@ -65,7 +71,7 @@ impl Progress {
 
 /// Carries what is recorded of a lesson over to its new number.
 pub fn renumber(root: &Path, from: &str, to: &str) -> Result<()> {
-    if !path(root).exists() {
+    if !exists(root) {
         return Ok(());
     }
     let moved = |key: String| key.replace(&format!("lesson{from}/"), &format!("lesson{to}/"));

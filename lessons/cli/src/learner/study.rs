@@ -1,12 +1,13 @@
 //! A course with a learner's place in it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use colored::Colorize;
 
 use super::checker::{self, Outcome};
-use super::progress::Progress;
+use super::progress::{self, Progress};
+use crate::cargo;
 use crate::course::{Course, Lesson};
 use crate::manifest::Exercise;
 use crate::starters::Starters;
@@ -18,6 +19,8 @@ pub struct Study {
     pub root: PathBuf,
     lessons: Vec<Lesson>,
     pub progress: Progress,
+    /// Where progress is kept: in the course or, if that is read-only, in `CARGO_TARGET_DIR`.
+    home: Option<PathBuf>,
 }
 
 /// One exercise, by its place in the course.
@@ -29,10 +32,24 @@ pub struct Task {
 
 impl Study {
     pub fn open(course: Course) -> Result<Study> {
-        Ok(Study {
-            lessons: course.lessons(&[])?,
-            progress: Progress::load(&course.root)?,
-            root: course.root,
+        let lessons = course.lessons(&[])?;
+        let home =
+            if course.is_read_only() { cargo::target_dir() } else { Some(course.root.clone()) };
+        let kept = home.as_ref().filter(|home| progress::exists(home)).unwrap_or(&course.root);
+        Ok(Study { lessons, progress: Progress::load(kept)?, home, root: course.root })
+    }
+
+    pub fn record(&mut self, change: impl FnOnce(&mut Progress)) -> Result<()> {
+        let home = self.home()?.to_owned();
+        self.progress.change(&home, change)
+    }
+
+    fn home(&self) -> Result<&Path> {
+        self.home.as_deref().with_context(|| {
+            let course = self.root.display();
+            format!(
+                "{course} is read-only; set CARGO_TARGET_DIR to a folder for builds and progress"
+            )
         })
     }
 
@@ -146,15 +163,16 @@ impl Study {
 
     /// Checks exercises of one lesson, and records the verdicts.
     pub fn check(&mut self, tasks: &[Task]) -> Result<Vec<Outcome>> {
+        self.home()?;
         // Taken first, so that an edit during the check does not count as having passed.
         let checked: Vec<_> =
             tasks.iter().map(|&task| (self.key(task), self.fingerprint(task))).collect();
         let names: Vec<&str> =
             tasks.iter().map(|&task| self.exercise(task).name.as_str()).collect();
-        let outcomes = checker::check(&self.root, &self.lesson(tasks[0]).name, &names)?;
-        self.progress.change(&self.root, |progress| {
+        let outcomes = checker::check(&self.root, self.lesson(tasks[0]), &names)?;
+        self.record(|progress| {
             for ((key, fingerprint), outcome) in
-                checked.into_iter().zip(&outcomes).filter(|(_, outcome)| outcome.was_built)
+                checked.into_iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_verdict)
             {
                 progress.exercises.entry(key).or_default().passed =
                     fingerprint.filter(|_| outcome.passed);
@@ -177,7 +195,7 @@ impl Study {
                 .copied()
                 .filter(|&task| !self.is_done(task) && self.fingerprint(task) != starter(task))
                 .collect();
-            if !unknown.is_empty() {
+            if !unknown.is_empty() && self.home.is_some() {
                 eprintln!("Checking your edits in {}…", self.lesson(tasks[0]).name);
                 self.check(&unknown)?;
             }

@@ -6,14 +6,14 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use colored::Colorize;
 use crossterm::cursor::MoveTo;
-use crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
-use crossterm::terminal::{self, Clear, ClearType};
+use crossterm::terminal::{Clear, ClearType};
 
 use super::study::{Study, Task};
+use super::terminal::Terminal;
 use super::{checker, help};
 
 /// Reading a few small files this often works with every editor, on every file system.
-const POLL: Duration = Duration::from_millis(80);
+const POLL: Duration = Duration::from_millis(40);
 
 enum Wake {
     Key(char),
@@ -25,10 +25,10 @@ pub fn run(mut study: Study, name: Option<&str>) -> Result<()> {
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "watching needs a terminal; in a script, use `vramlings check`"
     );
-    let mut task = study.pick(name)?;
+    let (terminal, mut task) = (Terminal::new()?, study.pick(name)?);
     loop {
         let key = study.key(task);
-        study.progress.change(&study.root, |progress| progress.current = Some(key))?;
+        study.record(|progress| progress.current = Some(key))?;
         let seen: Vec<_> = study
             .tasks()
             .into_iter()
@@ -52,7 +52,7 @@ pub fn run(mut study: Study, name: Option<&str>) -> Result<()> {
         draw(&study, task, &verdict)?;
 
         task = loop {
-            let body = match wait(&study, &seen)? {
+            let body = match wait(&terminal, &study, &seen)? {
                 Wake::Key('q') => return Ok(()),
                 Wake::Saved(saved) => break saved,
                 Wake::Key('n') => break study.next_after(task).unwrap_or(task),
@@ -69,7 +69,7 @@ pub fn run(mut study: Study, name: Option<&str>) -> Result<()> {
 
 /// The chapter's words would give the answer away, so they wait until the exercise is done.
 fn explanation(study: &Study, task: Task) -> Result<String> {
-    let trace = checker::trace(&study.root, &study.lesson(task).name, &study.exercise(task).name)?;
+    let trace = checker::trace(&study.root, study.lesson(task), &study.exercise(task).name)?;
     let words = help::explanation(study, task).filter(|_| study.is_done(task));
     Ok(format!("{}\n\n{}", trace.trim_end(), words.unwrap_or_default()))
 }
@@ -96,15 +96,8 @@ fn draw(study: &Study, task: Task, body: &str) -> Result<()> {
 }
 
 /// The terminal is raw only in here, so that Ctrl-C stops a check in the usual way.
-fn wait(study: &Study, seen: &[(Task, Option<String>)]) -> Result<Wake> {
-    struct Raw;
-    impl Drop for Raw {
-        fn drop(&mut self) {
-            let _ = terminal::disable_raw_mode();
-        }
-    }
-    terminal::enable_raw_mode()?;
-    let _raw = Raw;
+fn wait(terminal: &Terminal, study: &Study, seen: &[(Task, Option<String>)]) -> Result<Wake> {
+    let keys = terminal.keys()?;
     loop {
         // Some editors remove a file for a moment as they save it.
         let is_saved = |(task, before): &&(Task, Option<String>)| {
@@ -113,13 +106,8 @@ fn wait(study: &Study, seen: &[(Task, Option<String>)]) -> Result<Wake> {
         if let Some(&(task, _)) = seen.iter().find(is_saved) {
             return Ok(Wake::Saved(task));
         }
-        if event::poll(POLL)?
-            && let Event::Key(key) = event::read()?
-            && let (KeyCode::Char(letter), KeyEventKind::Press) = (key.code, key.kind)
-        {
-            let is_interrupt =
-                key.modifiers.contains(KeyModifiers::CONTROL) && "cd".contains(letter);
-            return Ok(Wake::Key(if is_interrupt { 'q' } else { letter.to_ascii_lowercase() }));
+        if let Some(letter) = keys.next(POLL)? {
+            return Ok(Wake::Key(letter));
         }
     }
 }

@@ -58,6 +58,44 @@ fn a_handout_has_no_solution_in_any_file() {
     assert_eq!(secrets.intersection(&handed_out).collect::<Vec<_>>(), [] as [&String; 0]);
 }
 
+#[test]
+fn a_handout_has_the_lessons_asked_for_and_all_else_of_the_course() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = vramlings(&checkout());
+    command.arg("handout").arg(folder.path()).args(["--lessons", "02,03"]);
+    let told = expect_status(command.args(["--graded", "03"]), 0);
+    assert!(!told.contains("Left out"), "handout/selection.rs does not know these:\n{told}");
+    let workflow = read(folder.path().join(".github/workflows/grade.yml"));
+    assert!(workflow.contains("--lessons lesson03 "), "{workflow}");
+
+    for file in files(folder.path()) {
+        let name = file.to_string_lossy().replace('\\', "/");
+        let is_of =
+            |number| ["lesson", "/"].iter().any(|it| name.contains(&format!("{it}{number}")));
+        let is_shown_elsewhere = name.starts_with("book/excerpts/held-back/");
+        assert!(!is_of("04") && (!is_of("01") || is_shown_elsewhere), "{name}");
+        if name.starts_with("book/") && name.ends_with(".md") {
+            let text = read(folder.path().join(&file));
+            assert!(!text.contains("04.md"), "{name}");
+        }
+    }
+    assert!(folder.path().join("book/src/lessons/02.md").exists());
+    assert!(!read(folder.path().join("Cargo.lock")).contains("lesson04"));
+    let told = expect_status(command.args(["--graded", "04"]), 2);
+    assert!(told.contains("lesson04 cannot be graded"), "{told}");
+}
+
+#[test]
+fn what_an_instructor_keeps_in_the_course_is_not_handed_out() {
+    let course = Course::new();
+    let private = ["lessons/lesson01/RUBRIC.md", "tests/grades.csv"];
+    private.iter().for_each(|name| write(course.root.join(name), "Not for students."));
+    let told = course.run(&["handout", "out"], 0);
+    assert!(
+        private.iter().all(|it| told.contains(it) && !course.root.join("out").join(it).exists())
+    );
+}
+
 #[cfg(unix)]
 #[test]
 #[ignore = "builds and tests a whole handout; needs mdbook and actionlint on the PATH"]
@@ -70,11 +108,13 @@ fn a_handouts_tests_book_workflow_and_autograder_work() {
     let (repository, autograder) = (folder.join("repository"), folder.join("autograder"));
     backdate(&repository);
     backdate(&autograder.join("source/course"));
-    let summary = folder.join("summary.md");
+    let (summary, output) = (folder.join("summary.md"), folder.join("output"));
+    let lock = read(repository.join("Cargo.lock"));
     let shell = |script: &str| {
         let mut bash = std::process::Command::new("bash");
         bash.args(["-e", "-c", script]).current_dir(&repository).env("NO_COLOR", "1");
         let paths = [("CARGO_TARGET_DIR", &target), ("GITHUB_STEP_SUMMARY", &summary)];
+        bash.env("GITHUB_OUTPUT", &output);
         expect_status(bash.envs(paths).env("AUTOGRADER", &autograder), 0)
     };
 
@@ -86,6 +126,8 @@ fn a_handouts_tests_book_workflow_and_autograder_work() {
     let steps = workflow["jobs"]["grade"]["steps"].as_array().unwrap();
     steps.iter().filter_map(|step| step["run"].as_str()).for_each(|script| drop(shell(script)));
     assert!(read(&summary).contains("15 of 70 points\n\nThe seed was 5."), "{}", read(&summary));
+    assert!(read(&output).starts_with("version=1."));
+    assert_eq!(read(repository.join("Cargo.lock")), lock);
     assert!(shell("cargo vramlings solution gallery").contains("without a solution"));
 
     // With a compiler and curl at hand, the set-up installs nothing.

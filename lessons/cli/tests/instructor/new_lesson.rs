@@ -45,9 +45,9 @@ fn a_new_lesson_is_handed_out_without_its_solution() {
     assert!(read(out.join("book/src/SUMMARY.md")).contains("(lessons/60.md)"));
     assert!(!read(out.join("book/src/lessons/60.md")).contains("Solution"));
 
-    write(course.root.join("lessons/lesson60/notes.txt"), read(&solution).replace("    ", "\t"));
+    write(course.root.join("lessons/lesson60/src/notes.rs"), read(&solution).replace("    ", "\t"));
     let told = course.run(&["handout", "again"], 2);
-    assert!(told.contains("lessons/lesson60/notes.txt holds the code of"), "{told}");
+    assert!(told.contains("lessons/lesson60/src/notes.rs holds the code of"), "{told}");
     assert!(!course.root.join("again").exists());
 }
 
@@ -76,7 +76,7 @@ fn a_lesson_that_cannot_be_made_or_graded_is_refused() {
     let check = course.root.join("lessons/lesson01/src/checks/saliency.rs");
     write(&check, read(&check) + "use crate::exercises::gallery::Gallery;");
     let solution = course.root.join("solutions").join(EXERCISE);
-    write(&solution, read(&solution) + "use std::fs;");
+    write(&solution, read(&solution) + "type File = std::fs::File;");
     for (arguments, cause) in [
         ("new-lesson 60", "lessons/lesson60 exists already"),
         ("new-lesson ../x", "from 00 to 99"),

@@ -21,7 +21,7 @@ use self::matching::{Matcher, Meaning, Rank};
 use self::tree::Node;
 use super::assignment::{Assignment, Exercise};
 use super::saved::digest;
-use super::screen::{Company, screen};
+use crate::screen::{Company, screen};
 use crate::text;
 
 const MAX_FILE_MIB: u64 = 1;

@@ -1,0 +1,31 @@
+use vramlings_engine::prelude::*;
+use vramlings_harness::{Lab, Verdict};
+
+use crate::exercises::overlap as exercise;
+
+pub fn check(lab: &Lab) -> Verdict {
+    let device = lab.device()?;
+    // The number is odd, so equal parts leave some slices over.
+    let slices = lab.size_in_steps("slices", 41..=49, 2);
+    let height = lab.size("height", 40..=44);
+    let width = lab.size("width", 40..=44);
+    let mask_bytes = lab.unit("mask", slices * height * width);
+    lab.unit("mask as i64", slices * height * width * 8);
+
+    let marked = Tensor::rand(&[slices, height, width], &device)?.lt(0.7)?;
+    let truth = Tensor::rand(&[slices, height, width], &device)?.lt(0.6)?;
+    let count = |mask: Tensor| -> Result<i64> { Ok(mask.sum()?.to_indices()?[0]) };
+    let expected =
+        [count(marked.clone().logical_and(&truth)?)?, count(marked.clone().logical_or(&truth)?)?];
+    lab.read_only("the masks", [&marked, &truth]);
+    lab.step("masks");
+
+    let (counts, usage) =
+        lab.measure::<[i64; 2]>("overlap", || exercise::overlap(&marked, &truth))?;
+    lab.expect_peak("on top of the masks", 3 * mask_bytes, usage.peak)?;
+    lab.expect_bytes("afterwards, on top of the masks", 0, usage.kept)?;
+    // The right counts are not shown, since the code could simply return them.
+    lab.require(counts == expected, format!("The counts {counts:?} are not the exact ones."))?;
+    // Enough to read three counts for each row, and far too little to read the voxels.
+    lab.expect_on_device(3 * slices * height, usage)
+}

@@ -1,0 +1,16 @@
+//! The index is allocated once, and each batch is written into its own rows.
+
+use vramlings_engine::prelude::*;
+
+pub fn embed_corpus(encoder: &nn::Sequential, batches: &[Tensor], width: usize) -> Result<Tensor> {
+    let documents = batches.iter().map(|batch| batch.shape()[0]).sum();
+    let index = Tensor::empty(&[documents, width], DType::F32, batches[0].device())?;
+    let mut start = 0;
+    for batch in batches {
+        let rows = batch.shape()[0];
+        let embeddings = no_grad(|| encoder.forward(batch.clone()))?;
+        index.clone().narrow(0, start, rows)?.copy_(embeddings)?;
+        start += rows;
+    }
+    Ok(index)
+}

@@ -1,0 +1,17 @@
+//! Each round still builds a graph, but drops it at once.
+
+use vramlings_engine::autograd;
+use vramlings_engine::prelude::*;
+
+pub fn sharpest(loss: Tensor, weight: &Tensor, start: &Tensor, rounds: usize) -> Result<Tensor> {
+    let with_graph = BackwardOptions::new().create_graph(true);
+    let gradient = autograd::grad(&loss, &[weight], with_graph)?.remove(0);
+    let mut direction = start.clone();
+    for _ in 0..rounds {
+        let options = BackwardOptions::new().gradient(direction).create_graph(true);
+        let product = autograd::grad(&gradient, &[weight], options)?.remove(0);
+        let length = product.clone().pow(2.0)?.sum()?.sqrt()?;
+        direction = product.div(length)?.detach();
+    }
+    Ok(direction)
+}

@@ -1,0 +1,15 @@
+//! The teacher uses each weight once and saves none, so the cache is of no use to it.
+
+use vramlings_engine::prelude::*;
+use vramlings_engine::{Autocast, autocast};
+
+pub fn imitation_loss(
+    student: &nn::Sequential,
+    teacher: &nn::Sequential,
+    x: &Tensor,
+) -> Result<Tensor> {
+    autocast(Autocast::new(DType::Bf16).cache_enabled(false), || {
+        let target = no_grad(|| teacher.forward(x.clone())?.softmax(-1))?;
+        student.forward(x.clone())?.log_softmax(-1)?.mul(target)?.mean()?.neg()
+    })
+}

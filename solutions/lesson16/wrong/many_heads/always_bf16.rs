@@ -1,0 +1,20 @@
+//! Under `f16`, each head casts the `bf16` features again.
+
+use vramlings_engine::autocast;
+use vramlings_engine::prelude::*;
+
+pub fn predict_all(
+    norm: &nn::LayerNorm,
+    heads: &[nn::Linear],
+    x: &Tensor,
+    dtype: DType,
+) -> Result<Tensor> {
+    autocast(dtype, || {
+        let features = norm.forward(x.clone())?.to_dtype(DType::Bf16)?;
+        let mut outputs = Vec::new();
+        for head in heads {
+            outputs.push(head.forward(features.clone())?);
+        }
+        Tensor::cat(&outputs, 1)
+    })
+}

@@ -1,0 +1,16 @@
+//! Only the mask grows with the square of the length.
+
+pub const fn attention_bytes(
+    layers: usize,
+    batch: usize,
+    heads: usize,
+    key_heads: usize,
+    length: usize,
+    size: usize,
+) -> usize {
+    let queries_and_output = 2 * batch * heads * length * size * 2;
+    let keys_and_values = 2 * batch * key_heads * length * size * 2;
+    let log_sum_exp = batch * heads * length * 4;
+    let mask = batch * length * length * 2; // each call makes its own copy in bf16
+    layers * (queries_and_output + keys_and_values + log_sum_exp + mask + 2 * 512)
+}

@@ -123,6 +123,18 @@ impl Lab {
         size
     }
 
+    /// Draws from `shown` as [`size_in_steps`](Self::size_in_steps) does, but in a hidden round
+    /// from `hidden`. If the two have no size in common, no seed ever shows a hidden shape.
+    pub fn size_or_hidden(
+        &self,
+        name: &'static str,
+        shown: RangeInclusive<usize>,
+        hidden: RangeInclusive<usize>,
+        step: usize,
+    ) -> usize {
+        self.size_in_steps(name, if self.round.is_hidden { hidden } else { shown }, step)
+    }
+
     /// A factor for the inputs: 1 in some rounds, and `large` in the others. Choose it so that a
     /// formula such as a softmax with a bare `exp` overflows, and a stable one does not.
     pub fn input_scale(&self, large: usize) -> f32 {

@@ -1,7 +1,5 @@
 //! The caller's tensors, which the learner's code may use and must not change.
 
-use std::borrow::Borrow;
-
 use vramlings_engine::Tensor;
 use vramlings_trace::source;
 
@@ -10,18 +8,20 @@ use crate::{Failure, Lab, Verdict};
 impl Lab {
     /// From now on, [`measure`](Self::measure) fails if one of these was changed in place. It holds
     /// no handle, so a tensor can still be given away and freed. `name` is such as "the targets".
+    ///
+    /// Weights may be snapshot and put back: a last change by `load_state_dict` is not counted.
     pub fn read_only(
         &self,
         name: &'static str,
-        tensors: impl IntoIterator<Item = impl Borrow<Tensor>>,
+        tensors: impl IntoIterator<Item = impl std::borrow::Borrow<Tensor>>,
     ) {
         let watched = tensors.into_iter().map(|tensor| (name, tensor.borrow().watch_changes()));
         self.read_only.borrow_mut().extend(watched);
     }
 
     pub(crate) fn expect_read_only_unchanged(&self) -> Verdict {
-        for (name, changes) in &*self.read_only.borrow_mut() {
-            if let Some((op, line)) = changes.latest() {
+        for (name, changes) in &*self.read_only.borrow() {
+            if let Some((op, line)) = changes.latest().filter(|(op, _)| *op != "load_state_dict") {
                 let place = format!("{op} at {}:{}", source::portable(line.file()), line.line());
                 let headline =
                     format!("The code overwrote {name}, which its caller may still need.");

@@ -27,12 +27,12 @@ exercises:
     points: 15
     hints:
       - The noise can be drawn a second time. A device has `rng_state` and `set_rng_state`.
-      - After the replay, the stream stands where the first loop left it. Something has drawn from it since then.
-      - Note the stream's place twice, before the first loop and before the second, and go back to each in turn.
+      - After the replay, the random number generator is as the first loop left it. Something has drawn from it since then.
+      - Save the generator's state twice, before the first loop and before the second, and go back to each in turn.
   - name: two_totals
     kind: build
     points: 25
     hints:
       - The loss sees the passes only through `sum` and `squares`. Get their values first, and then the gradient for each.
-      - The noise is in the model's dropout, which draws from the device's random stream.
-      - In the replay, a guess reaches the loss by two roads. Multiply what it adds to each total by that total's gradient, add up, and run one backward.
+      - The noise is in the model's dropout, which draws from the device's random number generator.
+      - In the replay, a guess reaches the loss by two paths. Multiply what it adds to each total by that total's gradient, add up, and run one backward.

@@ -21,19 +21,19 @@ exercises:
     points: 15
     hints:
       - Which masks does the first batch that is *not* skipped get on its second run? Which did it get on its first?
-      - One place in the random stream is enough only if every batch is replayed, in order.
-      - If the last batch is skipped, where does the stream end?
+      - One saved state of the random number generator is enough only if every batch is replayed, in order.
+      - If the last batch is skipped, in which state does the generator end? Remember that the loss draws from it too.
   - name: last_batch
     kind: build
     points: 25
     hints:
       - The card has room for one graph, so the last batch can keep its own. The loss's backward then reaches the model through it, and frees it.
       - The replay now stops one batch short. So rewinding the running statistics and replaying does not bring them to where they belong.
-      - At one moment both the stream and the statistics are exactly right. Save them then, and put them back at the end. `state_dict` alone is no snapshot, but its `copy` or `to` the host is.
+      - At one moment both the random number generator and the statistics are exactly right. Save them then, and put them back at the end. `state_dict` alone is no snapshot, but its `copy` or `to` the host is.
   - name: two_towers
     kind: build
     points: 25
     hints:
       - Both towers' embeddings become leaves, and one backward of the loss gives a gradient for each.
-      - The towers draw their masks from one random stream, in turns. The replay must take the same turns.
+      - The towers draw their masks from one random number generator, in turns. The replay must take the same turns.
       - Batches differ in size, so `chunk` cuts in the wrong places. Count rows, or make each batch's embeddings a leaf of their own.

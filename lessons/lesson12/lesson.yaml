@@ -6,14 +6,14 @@ exercises:
     kind: predict
     points: 10
     hints:
-      - A checkpoint keeps its input, and nothing from inside. Count the last stretch as in lesson 01.
+      - A checkpoint keeps its input, and nothing from inside. Count the last segment as in lesson 01.
       - A Linear saves its input, and so does `gelu`. The output is held by the program.
   - name: feed_forward
     kind: fix
     points: 15
     hints:
       - The checkpoint forgets what is saved inside it. Who saves the tensor that comes out of it?
-      - What goes into a stretch is kept, and often what comes out. Let both be narrow.
+      - What goes into a segment is kept, and often what comes out. Let both be narrow.
   - name: soft_prompt
     kind: fix
     points: 15

@@ -29,7 +29,7 @@ exercises:
     hints:
       - Print `x.device().explain()` at the top of `trial`, and run `cargo run -p lesson13 -- sweep`. What kind of memory piles up?
       - No graph is to blame. A layer owns its hooks, and a hook owns all that its closure captured.
-      - Follow the owners from `layer`, and see where you end up. Break that ring anywhere.
+      - Follow the owners from `layer`, and see where you end up. Break that cycle anywhere.
   - name: swish
     kind: build
     points: 25

@@ -21,7 +21,7 @@ exercises:
     hints:
       - The scores have a row for each query and a column for each key. Softmax needs a whole row at once. Does it need a whole column?
       - One head at a time is not enough, as there are only two. `chunk` and `Tensor::cat` cut and join along any dimension.
-      - Two pieces of the square are alive at a time, the input and the output of an op. Each must be well under an eighth.
+      - Two pieces of the attention matrix are alive at a time, the input and the output of an op. Each must be well under an eighth.
   - name: sliding_window
     kind: build
     points: 20

@@ -1,12 +1,12 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::after_backward::after_backward;
+use crate::exercises::after_backward as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
     // Odd sizes, so that no tensor fills its block.
-    let batch = lab.size_in_steps("batch", 11..=41, 2);
+    let batch = lab.size_or_hidden("batch", 11..=41, 43..=199, 2);
     let inputs = lab.size_in_steps("inputs", 21..=61, 2);
     let outputs = lab.size_in_steps("outputs", 131..=171, 2);
 
@@ -18,6 +18,6 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.step("loss");
     loss.backward()?;
     let allocated = lab.step("backward");
-    let predicted = predicted!(after_backward(batch, inputs, outputs));
+    let predicted = predicted!(exercise::after_backward(batch, inputs, outputs));
     lab.expect_prediction("the bytes after backward", predicted, allocated)
 }

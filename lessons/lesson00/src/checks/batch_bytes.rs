@@ -1,11 +1,11 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::batch_bytes::batch_bytes;
+use crate::exercises::batch_bytes as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batch = lab.size_in_steps("batch", 2..=16, 2);
+    let batch = lab.size_or_hidden("batch", 2..=16, 18..=128, 2);
     let side = lab.size_in_steps("side", 16..=64, 16);
 
     let _images = Tensor::empty(&[batch, 3, side, side], DType::F32, &device)?;
@@ -14,5 +14,9 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.step("labels");
     let _mask = Tensor::empty(&[batch, side, side], DType::U8, &device)?;
     let allocated = lab.step("mask");
-    lab.expect_prediction("the batch's bytes", predicted!(batch_bytes(batch, side)), allocated)
+    lab.expect_prediction(
+        "the batch's bytes",
+        predicted!(exercise::batch_bytes(batch, side)),
+        allocated,
+    )
 }

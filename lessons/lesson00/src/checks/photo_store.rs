@@ -1,7 +1,7 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use crate::exercises::photo_store::PhotoStore;
+use crate::exercises::photo_store as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -12,11 +12,20 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let photos = Tensor::randint(256, &[count, pixels], &device)?.cpu()?.to_dtype(DType::F32)?;
     let expected = photos.clone().div(255.0)?;
+    lab.read_only("the photos", [&photos]);
     lab.step("start");
-    let (store, usage) = lab.measure("store", || PhotoStore::new(photos, &device))?;
+    let (store, usage) = lab
+        .measure::<exercise::PhotoStore>("store", || exercise::PhotoStore::new(photos, &device))?;
     lab.expect_bytes("for the store", store_bytes, usage.kept)?;
     for index in 0..count as isize {
-        let (photo, usage) = lab.measure(format!("photo {index}"), || store.photo(index))?;
+        let host = Device::cpu().watch();
+        let (photo, usage) =
+            lab.measure::<Tensor>(format!("photo {index}"), || store.photo(index))?;
+        lab.require(
+            host.bytes_read() < pixels,
+            "The photo came from the host, not from the store.",
+        )?;
+        lab.expect_on_device(0, usage)?;
         lab.expect_tensor("the photos", &expected.clone().select(0, index)?.to(&device)?, &photo)?;
         lab.expect_peak("of one call to `photo`", 3 * pixels * 4, usage.peak)?;
     }

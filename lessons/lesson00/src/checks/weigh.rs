@@ -2,9 +2,10 @@ use vramlings_engine::Bytes;
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Failure, Lab, Verdict};
 
-use crate::exercises::weigh::weigh;
+use crate::exercises::weigh as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.also_on_hidden_shapes();
     let device = lab.device()?;
     let batch = lab.size("batch", 20..=60);
     let features = lab.size("features", 20..=60);
@@ -23,12 +24,16 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.step("model");
 
     let (mut first_table, mut second_table) = (None, None);
-    let (cost, _) = lab.measure("weigh", || weigh(&device, || forward(&mut first_table)))?;
-    let (output, running) = lab.measure("forward again", || forward(&mut second_table))?;
+    let ([held, peak], _) = lab.measure::<[usize; 2]>("weigh", || {
+        let cost = exercise::weigh(&device, || forward(&mut first_table))?;
+        Ok([cost.held, cost.peak])
+    })?;
+    let (output, running) =
+        lab.measure::<Tensor>("forward again", || forward(&mut second_table))?;
     let with_output = device.memory_allocated();
     drop(output);
-    expect_figure("held", with_output - lab.step("without the output"), cost.held)?;
-    expect_figure("peak", running.peak, cost.peak)
+    expect_figure("held", with_output - lab.step("without the output"), held)?;
+    expect_figure("peak", running.peak, peak)
 }
 
 fn expect_figure(field: &str, measured: usize, returned: usize) -> Verdict {

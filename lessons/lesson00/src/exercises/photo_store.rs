@@ -3,7 +3,8 @@
 //!
 //! Target: the store keeps exactly one byte for each pixel on the device (rounded up to a block),
 //! and `photo` returns what it does now. At its peak, a call to `photo` adds at most three photos
-//! of `f32`. `tensor.to_dtype(DType::Bf16)?` is how a tensor is converted, in this case to `bf16`.
+//! of `f32`. Do not change the caller's `photos` in place. `tensor.to_dtype(DType::Bf16)?` is how a
+//! tensor is converted, in this case to `bf16`.
 
 use vramlings_engine::prelude::*;
 

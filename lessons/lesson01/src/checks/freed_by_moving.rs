@@ -1,11 +1,11 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::freed_by_moving::freed_by_moving;
+use crate::exercises::freed_by_moving as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batch = lab.size_in_steps("batch", 32..=128, 32);
+    let batch = lab.size_or_hidden("batch", 32..=128, 160..=384, 32);
     let pixels = lab.size_in_steps("pixels", 256..=512, 32);
     let code_size = lab.size_in_steps("code_size", 36..=100, 8);
     let classes = lab.size_in_steps("classes", 4..=20, 4);
@@ -23,6 +23,6 @@ pub fn check(lab: &Lab) -> Verdict {
     let (_on_host, usage) = lab.measure("to the host", || {
         Ok([code.cpu()?, picture.cpu()?, preview.cpu()?, logits.cpu()?])
     })?;
-    let predicted = predicted!(freed_by_moving(batch, pixels, code_size, classes));
+    let predicted = predicted!(exercise::freed_by_moving(batch, pixels, code_size, classes));
     lab.expect_prediction("the bytes freed", predicted, -usage.kept)
 }

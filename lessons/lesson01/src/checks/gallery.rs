@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::two_layers;
-use crate::exercises::gallery::Gallery;
+use crate::exercises::gallery as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -15,7 +15,8 @@ pub fn check(lab: &Lab) -> Verdict {
     let embeddings_bytes = lab.unit("batch of embeddings", batch * width * 4);
 
     let encoder = two_layers([pixels, hidden, width], &device)?;
-    let mut gallery = Gallery::default();
+    lab.read_only("the weights", encoder.parameters());
+    let mut gallery = exercise::Gallery::default();
     let mut readings = vec![lab.step("encoder")];
     let mut expected = Vec::new();
     for album in 1..=5 {
@@ -23,8 +24,10 @@ pub fn check(lab: &Lab) -> Verdict {
         let watch = device.watch();
         expected.push(no_grad(|| encoder.forward(photos.clone())?.cpu())?);
         let flops = watch.flops();
+        lab.read_only("the photos", [&photos]);
         let ((), usage) = lab.measure(format!("add {album}"), || gallery.add(&encoder, photos))?;
         lab.expect_work(flops, usage)?;
+        lab.expect_on_device(0, usage)?;
         readings.push(device.memory_allocated());
     }
     lab.expect_growth("batch", embeddings_bytes, &readings)?;
@@ -32,6 +35,13 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let query = Tensor::randn(&[width], &device)?;
     let expected = Tensor::cat(&expected, 0)?.to(&device)?.matmul(&query)?;
-    let (similarities, _) = lab.measure("search", || gallery.similarities(&query))?;
+    lab.read_only("the query", [&query]);
+    let host = Device::cpu().watch();
+    let (similarities, usage) = lab.measure::<Tensor>("search", || gallery.similarities(&query))?;
+    lab.require(
+        host.bytes_read() < batch * width,
+        "The search fetched the embeddings from the host.",
+    )?;
+    lab.expect_on_device(0, usage)?;
     lab.expect_tensor("the similarities", &expected, &similarities)
 }

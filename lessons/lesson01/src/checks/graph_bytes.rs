@@ -1,11 +1,11 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::graph_bytes::graph_bytes;
+use crate::exercises::graph_bytes as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batch = lab.size_in_steps("batch", 32..=128, 32);
+    let batch = lab.size_or_hidden("batch", 32..=128, 160..=768, 32);
     let features = lab.size_in_steps("features", 36..=100, 8);
     let hidden = lab.size_in_steps("hidden", 128..=256, 16);
     let classes = lab.size_in_steps("classes", 4..=20, 4);
@@ -19,6 +19,6 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.step("model");
     let (_output, usage) =
         lab.measure("output", || model.forward(Tensor::randn(&[batch, features], &device)?))?;
-    let predicted = predicted!(graph_bytes(batch, features, hidden, classes));
+    let predicted = predicted!(exercise::graph_bytes(batch, features, hidden, classes));
     lab.expect_prediction("the bytes that the output holds", predicted, usage.kept)
 }

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::two_layers;
-use crate::exercises::saliency::saliency;
+use crate::exercises::saliency as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -14,6 +14,7 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let model = two_layers([pixels, hidden, 1], &device)?;
     model.parameters().iter().try_for_each(|weight| weight.set_requires_grad(false))?;
+    lab.read_only("the weights", model.parameters());
     let mut readings = vec![lab.step("model")];
     let (mut maps, mut expected) = (Vec::new(), Vec::new());
     for index in 1..=5 {
@@ -21,8 +22,11 @@ pub fn check(lab: &Lab) -> Verdict {
         let watch = device.watch();
         expected.push(gradient_times_input(&model, &images)?);
         let flops = watch.flops();
-        let (map, usage) = lab.measure(format!("map {index}"), || saliency(&model, images))?;
+        lab.read_only("the images", [&images]);
+        let (map, usage) =
+            lab.measure::<Tensor>(format!("map {index}"), || exercise::saliency(&model, images))?;
         lab.expect_work(flops, usage)?;
+        lab.expect_on_device(0, usage)?;
         maps.push(map);
         readings.push(device.memory_allocated());
     }

@@ -1,7 +1,8 @@
 //! Fix: a photo search runs out of memory long before its embeddings could fill the card.
 //!
 //! Target: each `add` leaves exactly that batch's embeddings on the device, ready for searching.
-//! The encoder is still being trained elsewhere, so it must stay trainable.
+//! The encoder is still being trained elsewhere, so it must stay trainable. Do not change `photos`
+//! in place.
 
 use vramlings_engine::prelude::*;
 

@@ -3,7 +3,7 @@
 //! each one costs three times what it should.
 //!
 //! Target: a map that is kept holds exactly its own bytes, on the device. The model is frozen, so
-//! its weights get no gradients.
+//! its weights get no gradients. Do not change `images` in place.
 
 use vramlings_engine::prelude::*;
 

@@ -3,7 +3,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::{expect_no_graph, gradients, two_layers};
-use crate::exercises::balancer::Balancer;
+use crate::exercises::balancer as exercise;
 
 /// Each with the step at which it joins. The last one's first batch is a held-out one.
 const TASKS: [(&str, usize); 3] = [("depth", 1), ("colour", 1), ("edges", 6)];
@@ -22,7 +22,7 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let model = two_layers([features, hidden, outputs], &device)?;
     let (model_bytes, nodes) = (lab.step("model"), live_graph_nodes());
-    let mut balancer = Balancer::default();
+    let mut balancer = exercise::Balancer::default();
     let mut averages = [None; TASKS.len()];
     for step in 1..=6 {
         let is_training = !HELD_OUT_STEPS.contains(&step);
@@ -36,9 +36,10 @@ pub fn check(lab: &Lab) -> Verdict {
             *average = Some(divisor);
 
             let loss = new_loss()?;
+            lab.read_only("a loss", [&loss]);
             let label =
                 format!("{} {step}, {task}", if is_training { "training" } else { "held-out" });
-            let (balanced, _) = lab.measure(label, || balancer.balance(task, loss))?;
+            let (balanced, _) = lab.measure::<Tensor>(label, || balancer.balance(task, loss))?;
             lab.expect_values("the balanced losses", &[latest / divisor], &balanced.to_vec()?)?;
             lab.require(
                 gradients(&model)?.is_empty(),

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::{gradients, two_layers};
-use crate::exercises::big_batch::accumulate_gradients;
+use crate::exercises::big_batch as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -15,7 +15,7 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let model = two_layers([features, hidden, classes], &device)?;
     let gradient_bytes = lab.step("model");
-    let x = Tensor::randn(&[rows, features], &device)?;
+    let x = Tensor::randn(&[rows, features], &device)?.mul(lab.input_scale(400))?;
     let labels = Tensor::randint(classes, &[rows], &device)?;
     let whole_batch = || {
         let loss = model.forward(x.clone())?.cross_entropy(&labels)?;
@@ -23,14 +23,18 @@ pub fn check(lab: &Lab) -> Verdict {
         loss.item()
     };
     // This leaves gradients in the weights, so the same batch once more must double them.
-    let (loss, whole) = lab.measure("all rows at once, to compare", whole_batch)?;
+    let (loss, whole) = lab.measure::<f32>("all rows at once, to compare", whole_batch)?;
     let doubled: Vec<f32> = gradients(&model)?.iter().map(|value| 2.0 * value).collect();
 
-    let (mean, usage) =
-        lab.measure("in parts", || accumulate_gradients(&model, &x, &labels, part_rows))?;
+    lab.read_only("the weights", model.parameters());
+    lab.read_only("the batch", [&x, &labels]);
+    let (mean, usage) = lab.measure::<f32>("in parts", || {
+        exercise::accumulate_gradients(&model, &x, &labels, part_rows)
+    })?;
     lab.expect_values("the gradients", &doubled, &gradients(&model)?)?;
     lab.expect_values("the mean losses", &[loss], &[mean])?;
     lab.expect_work(whole.flops, usage)?;
+    lab.expect_on_device(2 * rows, usage)?;
     lab.expect_bytes("afterwards, on top of what was there", 0, usage.kept)?;
     lab.expect_peak("on top of what was there", 4 * hidden_bytes + gradient_bytes, usage.peak)
 }

@@ -1,11 +1,11 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::fresh_codes::fresh_codes;
+use crate::exercises::fresh_codes as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batch = lab.size_in_steps("batch", 32..=128, 32);
+    let batch = lab.size_or_hidden("batch", 32..=128, 160..=384, 32);
     let code_size = lab.size_in_steps("code_size", 36..=100, 8);
     let pixels = lab.size_in_steps("pixels", 256..=640, 128);
     let decoder = nn::Linear::new(code_size, pixels, &device)?;
@@ -24,6 +24,6 @@ pub fn check(lab: &Lab) -> Verdict {
     };
     lab.measure("step 1", &mut step)?;
     let ((), usage) = lab.measure("step 2", &mut step)?;
-    let predicted = predicted!(fresh_codes(batch, code_size, pixels));
+    let predicted = predicted!(exercise::fresh_codes(batch, code_size, pixels));
     lab.expect_prediction("the growth per step", predicted, usage.kept)
 }

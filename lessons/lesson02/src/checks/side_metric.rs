@@ -1,11 +1,11 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::side_metric::side_metric;
+use crate::exercises::side_metric as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batch = lab.size_in_steps("batch", 32..=128, 32);
+    let batch = lab.size_or_hidden("batch", 32..=128, 160..=768, 32);
     let features = lab.size_in_steps("features", 36..=100, 8);
     let width = lab.size_in_steps("width", 128..=256, 16);
     let classes = lab.size_in_steps("classes", 8..=24, 4);
@@ -31,6 +31,6 @@ pub fn check(lab: &Lab) -> Verdict {
     };
     lab.measure("step 1", &mut step)?;
     let ((), usage) = lab.measure("step 2", &mut step)?;
-    let predicted = predicted!(side_metric(batch, features, width, classes));
+    let predicted = predicted!(exercise::side_metric(batch, features, width, classes));
     lab.expect_prediction("the growth per step", predicted, usage.kept)
 }

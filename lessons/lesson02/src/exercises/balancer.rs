@@ -3,7 +3,8 @@
 //! backward, and with each of those memory grows.
 //!
 //! Target: the same results, and the same gradients from them. Between steps the balancer holds no
-//! graph, and on the device at most one scalar (512 B) for each task.
+//! graph, and on the device at most one scalar (512 B) for each task. The caller may still have a
+//! loss, so never change one in place.
 
 use std::collections::HashMap;
 

@@ -7,7 +7,7 @@
 //! Target: add the gradient of the whole batch's mean cross-entropy to the gradients that the
 //! weights already have, and return that mean. The model runs on the device, and nothing new stays
 //! there. On top of what is there at the start, the peak is at most four hidden activations of
-//! `part_rows` rows and one more set of gradients.
+//! `part_rows` rows and one more set of gradients. The logits can be large.
 
 use vramlings_engine::prelude::*;
 

@@ -5,7 +5,7 @@
 //! or go to the host.
 //!
 //! Target: after each `record`, the log holds no graph, and on the device at most what one tensor
-//! of `steps` numbers takes. Once it is full, it holds exactly that.
+//! of `steps` numbers takes. Once it is full, it holds exactly that. Do not change a loss in place.
 
 use vramlings_engine::prelude::*;
 

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::{gradients, joined};
-use crate::exercises::accuracy::accuracy;
+use crate::exercises::accuracy as exercise;
 
 const BATCHES: usize = 3;
 
@@ -45,6 +45,7 @@ pub fn check(lab: &Lab) -> Verdict {
     }
     let (flops, expected) = (watch.flops(), 1.0 - mistakes as f32 / all_rows as f32);
 
+    lab.read_only("the weights", model.parameters());
     lab.step("model and gradients");
     for (mode, is_training) in [("training", true), ("eval", false)] {
         if is_training {
@@ -54,8 +55,9 @@ pub fn check(lab: &Lab) -> Verdict {
         }
         let batches =
             data.iter().cloned().map(|(x, labels)| Ok((x.to(&device)?, labels.to(&device)?)));
-        let (actual, usage) =
-            lab.measure(format!("called in {mode} mode"), || accuracy(&model, batches))?;
+        let (actual, usage) = lab.measure::<f32>(format!("called in {mode} mode"), || {
+            exercise::accuracy(&model, batches)
+        })?;
         lab.require(
             statistics()? == old_statistics,
             "The model ran in training mode: dropout was on, and batch norm's statistics changed.",
@@ -63,6 +65,8 @@ pub fn check(lab: &Lab) -> Verdict {
         lab.expect_values("the accuracies", &[expected], &[actual])?;
         lab.expect_values("the weights' gradients", &old_gradients, &gradients(&model)?)?;
         lab.expect_work(flops, usage)?;
+        // The scores may be compared with the labels on the host.
+        lab.expect_on_device(3 * all_rows * classes, usage)?;
         lab.expect_peak("on top of the model and its gradients", 3 * hidden_bytes, usage.peak)?;
         lab.expect_bytes("afterwards, on top of what was there", 0, usage.kept)?;
         lab.require(

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::gradients;
-use crate::exercises::distill::distill;
+use crate::exercises::distill as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -27,8 +27,11 @@ pub fn check(lab: &Lab) -> Verdict {
     let (flops, expected) = (watch.flops(), gradients(&student)?);
     student.zero_grad();
 
+    lab.read_only("the weights", [teacher.parameters(), student.parameters()].concat());
+    lab.read_only("the input", [&x]);
     lab.step("models and x");
-    let (actual, usage) = lab.measure("distill", || distill(&teacher, &student, &x))?;
+    let (actual, usage) =
+        lab.measure::<f32>("distill", || exercise::distill(&teacher, &student, &x))?;
     lab.expect_values("the losses", &[loss], &[actual])?;
     lab.expect_values("the student's gradients", &expected, &gradients(&student)?)?;
     lab.require(
@@ -36,6 +39,7 @@ pub fn check(lab: &Lab) -> Verdict {
         "The teacher was given gradients, which would spoil its own training.",
     )?;
     lab.expect_work(flops, usage)?;
+    lab.expect_on_device(0, usage)?;
     lab.expect_peak("on top of the models and x", 3 * hidden_bytes, usage.peak)?;
     lab.expect_trainable("teacher", &teacher.parameters())?;
     lab.expect_trainable("student", &student.parameters())

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::joined;
-use crate::exercises::end_epoch::Trainer;
+use crate::exercises::end_epoch as exercise;
 
 const EPOCHS: usize = 2;
 const STEPS: usize = 3;
@@ -43,11 +43,14 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let (model, optimizer) = new_model()?;
     let weight_bytes = lab.unit("set of weights or gradients", lab.step("model"));
-    let mut trainer = Trainer { model, optimizer, last_prediction: None };
+    let mut trainer = exercise::Trainer { model, optimizer, last_prediction: None };
     for (epoch, predictions) in (1..).zip(predictions.chunks(STEPS)) {
         for (step, expected) in (1..).zip(predictions) {
             let label = format!("epoch {epoch}, step {step}");
-            lab.measure(label, || trainer.step(load(features)?, load(outputs)?))?;
+            let (x, target) = (load(features)?, load(outputs)?);
+            lab.read_only("the batch", [&x, &target]);
+            let ((), usage) = lab.measure(label, || trainer.step(x, target))?;
+            lab.expect_on_device(expected.len(), usage)?;
             let shown = joined(trainer.last_prediction.clone())?;
             lab.expect_values("the predictions to show", expected, &shown)?;
         }

@@ -1,11 +1,11 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::no_grad_peak::no_grad_peak;
+use crate::exercises::no_grad_peak as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batch = lab.size_in_steps("batch", 32..=96, 32);
+    let batch = lab.size_or_hidden("batch", 32..=96, 128..=768, 32);
     let wide = lab.size_in_steps("wide", 96..=128, 8);
     let narrow = lab.size_in_steps("narrow", 40..=64, 8);
     let few = lab.size_in_steps("few", 4..=36, 4);
@@ -28,7 +28,7 @@ pub fn check(lab: &Lab) -> Verdict {
             third.forward(h)
         };
         let (_, usage) = lab.measure(case, || no_grad(forward))?;
-        let predicted = predicted!(no_grad_peak(batch, features, wide, narrow, classes));
+        let predicted = predicted!(exercise::no_grad_peak(batch, features, wide, narrow, classes));
         lab.expect_prediction(&format!("the peak with {case}"), predicted, usage.peak)?;
     }
     Ok(())

@@ -2,7 +2,8 @@
 //! trainer tries to make room, and frees nothing.
 //!
 //! Target: after `end_epoch`, the device holds exactly the weights and Adam's state. The next epoch
-//! trains just as it would have done, and after each `step` its prediction is there to be shown.
+//! trains just as it would have done, and after each `step` its prediction is there to be shown. Do
+//! not change a batch in place.
 
 use vramlings_engine::prelude::*;
 

@@ -1,7 +1,7 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use crate::exercises::forecast::Forecaster;
+use crate::exercises::forecast as exercise;
 
 const HOURS: usize = 6;
 
@@ -29,13 +29,16 @@ pub fn check(lab: &Lab) -> Verdict {
     })?;
     let flops = watch.flops() / HOURS as u64;
 
-    let mut model = Forecaster { state: lstm.zero_state(stations)?, lstm, head, latest };
+    lab.read_only("the weights", [lstm.parameters(), head.parameters()].concat());
+    let mut model = exercise::Forecaster { state: lstm.zero_state(stations)?, lstm, head, latest };
     let at_rest = lab.step("model, state and weather");
     let mut allocated = Vec::new();
     for (hour, expected) in (1..).zip(expected) {
-        let (forecast, usage) = lab.measure(format!("hour {hour}"), || model.next_hour())?;
+        let (forecast, usage) =
+            lab.measure::<Vec<f32>>(format!("hour {hour}"), || model.next_hour())?;
         lab.expect_values("the forecasts", &expected, &forecast)?;
         lab.expect_work(flops, usage)?;
+        lab.expect_on_device(expected.len(), usage)?;
         allocated.push(device.memory_allocated());
     }
     lab.expect_growth("hour", 0, &allocated)?;

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::take_gradients;
-use crate::exercises::stacked::Stacked;
+use crate::exercises::stacked as exercise;
 
 const WINDOWS: usize = 4;
 
@@ -42,11 +42,16 @@ pub fn check(lab: &Lab) -> Verdict {
     device.set_rng_state(start);
 
     let (lower_state, upper_state) = (lower.zero_state(batch)?, upper.zero_state(batch)?);
-    let mut model = Stacked { lower, upper, lower_state, upper_state };
+    lab.read_only("the weights", &weights);
+    let mut model = exercise::Stacked { lower, upper, lower_state, upper_state };
     let (mut losses, mut readings) = (Vec::new(), Vec::new());
     for window in 1..=WINDOWS {
         let (xs, targets) = load()?;
-        losses.push(lab.measure(format!("window {window}"), || model.train_on(xs, targets))?.0);
+        lab.read_only("the window", [&xs, &targets]);
+        let (loss, usage) =
+            lab.measure::<f32>(format!("window {window}"), || model.train_on(xs, targets))?;
+        lab.expect_on_device(0, usage)?;
+        losses.push(loss);
         readings.push(device.memory_allocated());
     }
     lab.expect_growth("window", 0, &readings)?;

@@ -1,12 +1,12 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::step_bytes::step_bytes;
+use crate::exercises::step_bytes as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
     let steps = lab.size("steps", 3..=12);
-    let batch = lab.size_in_steps("batch", 32..=96, 32);
+    let batch = lab.size_or_hidden("batch", 32..=96, 128..=768, 32);
     let inputs = lab.size_in_steps("inputs", 12..=28, 8);
     let hidden = lab.size_in_steps("hidden", 64..=96, 16);
     let gate_x = nn::Linear::new(inputs, hidden, &device)?;
@@ -24,6 +24,6 @@ pub fn check(lab: &Lab) -> Verdict {
         }
         Ok(h)
     })?;
-    let predicted = predicted!(step_bytes(steps, batch, inputs, hidden));
+    let predicted = predicted!(exercise::step_bytes(steps, batch, inputs, hidden));
     lab.expect_prediction("the bytes that the state holds", predicted, usage.kept)
 }

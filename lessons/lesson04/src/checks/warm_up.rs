@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::take_gradients;
-use crate::exercises::warm_up::train_on_recent;
+use crate::exercises::warm_up as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -24,12 +24,15 @@ pub fn check(lab: &Lab) -> Verdict {
     drop(loss);
     let (flops, expected) = (watch.flops(), take_gradients(&lstm.parameters())?);
 
+    lab.read_only("the weights", lstm.parameters());
+    lab.read_only("the record", [&history, &recent, &targets]);
     lab.step("record");
     let ((), usage) = lab.measure("trained", || {
-        train_on_recent(&lstm, history.clone(), recent.clone(), targets.clone())
+        exercise::train_on_recent(&lstm, history.clone(), recent.clone(), targets.clone())
     })?;
     lab.expect_values("the gradients", &expected, &take_gradients(&lstm.parameters())?)?;
     lab.expect_work(flops, usage)?;
+    lab.expect_on_device(0, usage)?;
     lab.expect_peak("on top of the model and the record", 48 * state_bytes, usage.peak)?;
     lab.expect_bytes("afterwards, on top of the model and the record", weight_bytes, usage.kept)
 }

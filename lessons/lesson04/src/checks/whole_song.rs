@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::take_gradients;
-use crate::exercises::whole_song::train_on_song;
+use crate::exercises::whole_song as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -24,9 +24,11 @@ pub fn check(lab: &Lab) -> Verdict {
     let flops = watch.flops();
     let expected = [take_gradients(&lstm.parameters())?, take_gradients(&start)?];
 
+    lab.read_only("the weights", lstm.parameters());
+    lab.read_only("an argument", [&start[0], &start[1], &song, &targets]);
     lab.step("song");
-    let (actual, usage) = lab.measure("trained", || {
-        train_on_song(&lstm, start.clone().into(), song.clone(), targets.clone(), window)
+    let (actual, usage) = lab.measure::<f32>("trained", || {
+        exercise::train_on_song(&lstm, start.clone().into(), song.clone(), targets.clone(), window)
     })?;
     let budget = (12 * window + 24) * state_bytes;
     lab.expect_peak("on top of the model and the song", budget, usage.peak)?;
@@ -34,6 +36,7 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_values("the LSTM's gradients", &expected[0], &take_gradients(&lstm.parameters())?)?;
     lab.expect_values("the gradients of `start`", &expected[1], &take_gradients(&start)?)?;
     lab.expect_work(flops, usage)?;
+    lab.expect_on_device(0, usage)?;
     lab.expect_bytes("afterwards, on top of the model and the song", model_bytes, usage.kept)
 }
 

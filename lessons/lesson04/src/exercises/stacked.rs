@@ -3,7 +3,7 @@
 //!
 //! Target: each call adds its window's gradients to both layers, and they stop at the window's
 //! first step. The states' values carry on. Between calls the device holds exactly the weights,
-//! their gradients and the two states.
+//! their gradients and the two states. Do not change `xs` or `targets` in place.
 
 use vramlings_engine::prelude::*;
 

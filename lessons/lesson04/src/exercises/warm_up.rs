@@ -2,8 +2,8 @@
 //! them only sets the LSTM's state, and gets no gradient. Yet long histories do not fit.
 //!
 //! Target: the same gradients, with all steps run on the device. On top of the model and the
-//! arguments, the peak is at most 48 tensors of the size of `h`, however long the history is.
-//! Only the gradients stay allocated.
+//! arguments, the peak is at most 48 tensors of the size of `h`, however long the history is. Only
+//! the gradients stay allocated. Do not change the arguments in place.
 
 use vramlings_engine::prelude::*;
 

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Failure, Lab, Verdict};
 
 use super::expect_reserved;
-use crate::exercises::burst::serve;
+use crate::exercises::burst as exercise;
 
 const REQUESTS: usize = 8;
 const MAX_CALLS: usize = 4;
@@ -25,16 +25,19 @@ pub fn check(lab: &Lab) -> Verdict {
     device.set_rng_state(start);
     device.empty_cache()?;
 
+    lab.read_only("the weights", model.parameters());
     lab.step("model");
     let idle = device.memory_reserved();
     let requests = (1..=REQUESTS).map(|index| {
         lab.step(format!("before request {index}"));
         load()
     });
-    let (answers, usage) = lab.measure("done", || serve(&model, requests, &device))?;
+    let (answers, usage) =
+        lab.measure::<Vec<Vec<f32>>>("done", || exercise::serve(&model, requests, &device))?;
     lab.require(answers.len() == REQUESTS, "There must be one answer for each request.")?;
     lab.expect_values("the answers", &expected.concat(), &answers.concat())?;
     lab.expect_work(flops, usage)?;
+    lab.expect_on_device(REQUESTS * expected[0].len(), usage)?;
     expect_reserved("after the burst", idle, device.memory_reserved())?;
     if usage.driver_calls <= MAX_CALLS {
         return Ok(());

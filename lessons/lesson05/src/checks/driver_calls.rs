@@ -2,13 +2,13 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Failure, Lab, Verdict, predicted};
 
 use super::tensor_of;
-use crate::exercises::driver_calls::driver_calls;
+use crate::exercises::driver_calls as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device_with(|card| card.backend(Backend::Dry))?;
     let every = lab.size("every", 2..=5);
     let steps = lab.size_in_steps("steps", 2 * every..=5 * every, every);
-    let layers = lab.size("layers", 3..=9);
+    let layers = lab.size_or_hidden("layers", 3..=9, 10..=20, 1);
 
     let _bias = Tensor::zeros(&[256], &device)?;
     lab.step("bias");
@@ -22,7 +22,7 @@ pub fn check(lab: &Lab) -> Verdict {
         measured += usage.driver_calls;
     }
 
-    let predicted = predicted!(driver_calls(steps, every, layers));
+    let predicted = predicted!(exercise::driver_calls(steps, every, layers));
     if predicted == measured {
         return Ok(());
     }

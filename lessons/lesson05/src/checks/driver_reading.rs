@@ -2,10 +2,10 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
 use super::tensor_of;
-use crate::exercises::driver_reading::driver_reading;
+use crate::exercises::driver_reading as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
-    let context = lab.size_in_steps("context", 300..=500, 2);
+    let context = lab.size_or_hidden("context", 300..=500, 502..=900, 2);
     let weights = lab.size_in_steps("weights", 50..=90, 2);
     let scratch = lab.size_in_steps("scratch", 100..=200, 2);
     let result = lab.size_in_steps("result", 10..=40, 2);
@@ -27,6 +27,6 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.step("drop the batch, empty_cache");
 
     let (free, total) = device.mem_get_info();
-    let predicted = predicted!(driver_reading(context, weights, scratch, result, batch));
+    let predicted = predicted!(exercise::driver_reading(context, weights, scratch, result, batch));
     lab.expect_prediction("the driver's reading", predicted.saturating_mul(MIB), total - free)
 }

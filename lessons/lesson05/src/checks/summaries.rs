@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::{expect_reserved, tensor_of};
-use crate::exercises::summaries::make_room;
+use crate::exercises::summaries as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -16,7 +16,8 @@ pub fn check(lab: &Lab) -> Verdict {
     let originals = summaries.iter().cloned().map(Tensor::cpu).collect::<Result<Vec<_>>>()?;
     lab.step("summaries");
 
-    let (summaries, _) = lab.measure("make room", || make_room(summaries, &device))?;
+    let (summaries, _) =
+        lab.measure::<Vec<Tensor>>("make room", || exercise::make_room(summaries, &device))?;
     expect_reserved("for the summaries", 20 * MIB, device.memory_reserved())?;
     lab.require(summaries.len() == originals.len(), "There must be three summaries, as before.")?;
     for (summary, original) in summaries.iter().zip(originals) {

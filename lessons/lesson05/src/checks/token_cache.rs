@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::tensor_of;
-use crate::exercises::token_cache::token_cache;
+use crate::exercises::token_cache as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let card = lab.size_in_steps("card MiB", 1600..=2000, 2);
@@ -27,7 +27,8 @@ pub fn check(lab: &Lab) -> Verdict {
         lab.step("warm-up");
         Ok(logits)
     };
-    let (cache, _) = lab.measure("cache", || token_cache(warm_up, headroom * MIB, &device))?;
+    let (cache, _) =
+        lab.measure::<Tensor>("cache", || exercise::token_cache(warm_up, headroom * MIB, &device))?;
     lab.require(table.is_some(), "The model was not warmed up.")?;
     lab.require(cache.device() == &device, "The cache is not on the device.")?;
     // The table lies in the activations' segment, so that one cannot go back.

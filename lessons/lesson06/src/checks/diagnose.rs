@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::two_layers;
-use crate::exercises::diagnose::diagnose;
+use crate::exercises::diagnose as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -29,10 +29,13 @@ pub fn check(lab: &Lab) -> Verdict {
     };
     let flops = watch.flops();
 
+    lab.read_only("the weights", model.parameters());
     lab.step("model");
-    let (scores, usage) = lab.measure("diagnose", || diagnose(&model, load))?;
+    let (scores, usage) = lab.measure::<Tensor>("diagnose", || exercise::diagnose(&model, load))?;
     lab.expect_tensor("the scores", &expected.to(&device)?, &scores)?;
     lab.expect_work(flops, usage)?;
+    // Only the model has to run on the device, not the calibration.
+    lab.expect_on_device(4 * batch * pixels, usage)?;
     lab.expect_peak("on top of the model", scan_bytes + 2 * hidden_bytes, usage.peak)?;
     lab.expect_bytes("afterwards, on top of the model", scores_bytes, usage.kept)
 }

@@ -4,7 +4,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::two_layers;
-use crate::exercises::largest_batch::largest_batch;
+use crate::exercises::largest_batch as exercise;
 
 const FEATURES: usize = 2048;
 const HIDDEN: usize = 16384;
@@ -24,6 +24,7 @@ pub fn check(lab: &Lab) -> Verdict {
         card.backend(Backend::Dry).capacity(capacity).allocator("expandable_segments:True")
     })?;
     let model = two_layers([FEATURES, HIDDEN, CLASSES], &device)?;
+    lab.read_only("the weights", model.parameters());
     let model_bytes = lab.step("model");
     let batch = |rows, labels| {
         Ok((
@@ -40,7 +41,8 @@ pub fn check(lab: &Lab) -> Verdict {
         attempts.borrow_mut().push(lab.expect_bytes(&when, 0, left));
         batch(rows, rows)
     };
-    let (found, usage) = lab.measure("done", || largest_batch(&model, &load, first))?;
+    let (found, usage) =
+        lab.measure::<usize>("done", || exercise::largest_batch(&model, &load, first))?;
     attempts.take().into_iter().collect::<Verdict>()?;
     lab.require(
         found == fitting,
@@ -49,7 +51,7 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_work((2 * 2 * fitting * FEATURES * HIDDEN) as u64, usage)?;
     lab.expect_bytes("at the end, on top of the model", 0, usage.kept)?;
 
-    let found = largest_batch(&model, &|rows| batch(rows, rows), fitting)?;
+    let found: usize = exercise::largest_batch(&model, &|rows| batch(rows, rows), fitting)?;
     lab.require(
         found == fitting,
         format!("The search began at {fitting} rows, which fit, but the answer is {found}."),
@@ -60,7 +62,7 @@ pub fn check(lab: &Lab) -> Verdict {
         loads.set(loads.get() + 1);
         batch(rows, rows + 1)
     };
-    let outcome = largest_batch(&model, &one_label_too_many, fitting);
+    let outcome: Result<usize> = exercise::largest_batch(&model, &one_label_too_many, fitting);
     lab.require(
         loads.get() == 1 && outcome.is_err_and(|error| error.kind() == ErrorKind::Shape),
         "Labels of the wrong shape gave an error, which should have been returned at once.",
@@ -73,7 +75,7 @@ pub fn check(lab: &Lab) -> Verdict {
         0 => Err(Error::new(ErrorKind::Shape, "load", "a batch needs at least one row")),
         _ => batch(rows, rows),
     };
-    let outcome = largest_batch(&model, &at_least_one, 4);
+    let outcome: Result<usize> = exercise::largest_batch(&model, &at_least_one, 4);
     lab.require(
         outcome.is_err_and(|error| error.kind() == ErrorKind::OutOfMemory),
         "Not even one row fitted, so the out-of-memory error should have been returned.",

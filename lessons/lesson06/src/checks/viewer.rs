@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::two_layers;
-use crate::exercises::viewer::Viewer;
+use crate::exercises::viewer as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -15,9 +15,12 @@ pub fn check(lab: &Lab) -> Verdict {
     let renderer = two_layers([features, hidden, width], &device)?;
     // The last bias lights the frames, so that their mean is far from 0 and from 1.
     no_grad(|| renderer.parameters()[3].add_(3.0))?;
+    lab.read_only("the weights", renderer.parameters());
     let before = lab.step("renderer");
-    let mut viewer = Viewer::default();
+    let mut viewer = exercise::Viewer::default();
     let mut brightness = 1.0;
+    // This changes nothing, but fixes the field's type.
+    viewer.frame = None::<Tensor>;
     for index in 1..=4 {
         let scene = Tensor::randn(&[height, features], &device)?.cpu()?;
         let watch = device.watch();
@@ -30,6 +33,8 @@ pub fn check(lab: &Lab) -> Verdict {
         let ((), usage) =
             lab.measure(format!("frame {index}"), || viewer.show(&renderer, scene.to(&device)?))?;
         lab.expect_work(flops, usage)?;
+        // The old frame's mean may be taken on the host.
+        lab.expect_on_device(height * width, usage)?;
         lab.expect_peak(
             &format!("of frame {index}, on top of the renderer,"),
             frame_bytes * 3 / 2,

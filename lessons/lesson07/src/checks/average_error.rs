@@ -1,8 +1,8 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use super::{take_gradients, with_dropout};
-use crate::exercises::average_error::average_error;
+use super::{expect_rng_state, take_gradients, with_dropout};
+use crate::exercises::average_error as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -24,13 +24,16 @@ pub fn check(lab: &Lab) -> Verdict {
         loss.backward()?;
         loss.item()?
     };
-    let flops = watch.flops();
+    let (end, flops) = (device.rng_state(), watch.flops());
     let expected = [take_gradients(&encoder.parameters())?, take_gradients(&decoder.parameters())?];
     device.set_rng_state(start);
 
+    lab.read_only("the weights", [encoder.parameters(), decoder.parameters()].concat());
+    lab.read_only("the pictures", [&pictures]);
     lab.step("pictures");
-    let (actual, usage) =
-        lab.measure("trained", || average_error(&encoder, &decoder, pictures.clone(), passes))?;
+    let (actual, usage) = lab.measure::<f32>("trained", || {
+        exercise::average_error(&encoder, &decoder, pictures.clone(), passes)
+    })?;
     lab.expect_peak("on top of the models and the pictures", 10 * picture_bytes, usage.peak)?;
     lab.expect_values(
         "the encoder's gradients",
@@ -44,6 +47,15 @@ pub fn check(lab: &Lab) -> Verdict {
     )?;
     lab.expect_values("the losses", &[loss], &[actual])?;
     lab.expect_work(flops, usage)?;
-    lab.require(usage.flops <= flops, format!("The gradients are right, but took {:.1} times the arithmetic. Something runs more often than it did.", usage.flops as f64 / flops as f64))?;
+    lab.expect_on_device(0, usage)?;
+    let times = usage.flops as f64 / flops as f64;
+    lab.require(
+        usage.flops <= flops,
+        format!(
+            "The gradients are right, but took {times:.1} times the arithmetic. Something runs \
+             more often than it did."
+        ),
+    )?;
+    expect_rng_state(lab, end, &device)?;
     lab.expect_bytes("afterwards, on top of the models and the pictures", weight_bytes, usage.kept)
 }

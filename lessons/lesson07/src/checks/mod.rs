@@ -7,6 +7,6 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::fixtures::with_dropout;
 use vramlings_harness::{Lab, Verdict, take_gradients};
 
-fn expect_stream(lab: &Lab, end: RngState, device: &Device) -> Verdict {
-    lab.require(device.rng_state() == end, "The random stream does not end where the starter leaves it, so the next step would draw other numbers, or some of this step's again.")
+fn expect_rng_state(lab: &Lab, end: RngState, device: &Device) -> Verdict {
+    lab.require(device.rng_state() == end, "The random number generator is not left as the starter leaves it, so the next step would draw other numbers, or some of this step's again.")
 }

@@ -1,11 +1,11 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::pass_bytes::pass_bytes;
+use crate::exercises::pass_bytes as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batch = lab.size_in_steps("batch", 64..=192, 64);
+    let batch = lab.size_or_hidden("batch", 64..=192, 256..=1024, 64);
     let code = lab.size_in_steps("code", 8..=40, 8);
     let pixels = lab.size_in_steps("pixels", 102..=198, 8);
     let decoder = nn::Linear::new(code, pixels, &device)?;
@@ -22,6 +22,6 @@ pub fn check(lab: &Lab) -> Verdict {
         total = total.add(picture.pow(2.0)?)?;
         readings.push(lab.step(format!("pass {pass}")));
     }
-    let predicted = predicted!(pass_bytes(batch, code, pixels));
+    let predicted = predicted!(exercise::pass_bytes(batch, code, pixels));
     lab.expect_prediction("the growth per pass", predicted, readings[3] - readings[2])
 }

@@ -1,15 +1,15 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use super::{expect_stream, take_gradients};
-use crate::exercises::stored_noise::fit_scene;
+use super::{expect_rng_state, take_gradients};
+use crate::exercises::stored_noise as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
     let passes = lab.size("passes", 16..=24);
     let shape = [lab.size("height", 30..=60), lab.size("width", 40..=80)];
     let photo_bytes = lab.unit("tensor of the photo's size", shape[0] * shape[1] * 4);
-    let scene = [Tensor::randn(&shape, &device)?.requires_grad_()?];
+    let scene = [Tensor::randn(&shape, &device)?.mul(lab.input_scale(50))?.requires_grad_()?];
     let photo = Tensor::rand(&shape, &device)?;
 
     let start = device.rng_state();
@@ -23,12 +23,13 @@ pub fn check(lab: &Lab) -> Verdict {
     let (end, expected) = (device.rng_state(), take_gradients(&scene)?);
     device.set_rng_state(start);
 
+    lab.read_only("an argument", [&scene[0], &photo]);
     lab.step("scene and photo");
-    let ((), usage) = lab.measure("fitted", || fit_scene(&scene[0], &photo, passes))?;
+    let ((), usage) = lab.measure("fitted", || exercise::fit_scene(&scene[0], &photo, passes))?;
     lab.expect_peak("on top of the scene and the photo", 12 * photo_bytes, usage.peak)?;
     lab.expect_values("the scene's gradients", &expected, &take_gradients(&scene)?)?;
-    // Each pass is at least a draw, a sum and a sigmoid.
-    lab.require(usage.kernels >= 3 * passes as u64, "The passes were not computed on the device.")?;
-    expect_stream(lab, end, &device)?;
+    // The jitter may wait on the host, even as plain numbers.
+    lab.expect_on_device(passes * photo.numel(), usage)?;
+    expect_rng_state(lab, end, &device)?;
     lab.expect_bytes("afterwards, on top of the scene and the photo", photo_bytes, usage.kept)
 }

@@ -1,8 +1,8 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use super::{expect_stream, take_gradients, with_dropout};
-use crate::exercises::two_totals::train_on;
+use super::{expect_rng_state, take_gradients, with_dropout};
+use crate::exercises::two_totals as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -21,14 +21,19 @@ pub fn check(lab: &Lab) -> Verdict {
     let expected = take_gradients(&model.parameters())?;
     device.set_rng_state(start);
 
+    lab.read_only("the weights", model.parameters());
+    lab.read_only("an argument", [&x, &truth]);
     lab.step("x and truth");
-    let (actual, usage) = lab.measure("trained", || train_on(&model, &x, &truth, passes))?;
+    let (actual, usage) =
+        lab.measure::<f32>("trained", || exercise::train_on(&model, &x, &truth, passes))?;
     lab.expect_peak("on top of the model and the arguments", 22 * truth_bytes, usage.peak)?;
     lab.expect_training(&model)?;
     lab.expect_values("the losses", &[loss], &[actual])?;
     lab.expect_values("the gradients", &expected, &take_gradients(&model.parameters())?)?;
     lab.expect_work(flops, usage)?;
-    expect_stream(lab, end, &device)?;
+    // Only the model has to run on the device, not the totals.
+    lab.expect_on_device(8 * passes * truth.numel(), usage)?;
+    expect_rng_state(lab, end, &device)?;
     lab.expect_bytes("afterwards, on top of the model and the arguments", weight_bytes, usage.kept)
 }
 

@@ -1,8 +1,8 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use super::with_dropout;
-use crate::exercises::uncertainty::uncertainty;
+use super::{expect_rng_state, with_dropout};
+use crate::exercises::uncertainty as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -16,21 +16,26 @@ pub fn check(lab: &Lab) -> Verdict {
     let (start, watch) = (device.rng_state(), device.watch());
     let run = |_| no_grad(|| model.forward(photos.clone())?.cpu());
     let all = Tensor::stack(&(0..passes).map(run).collect::<Result<Vec<_>>>()?, 0)?;
-    let flops = watch.flops();
+    let (end, flops) = (device.rng_state(), watch.flops());
     let expected = all.clone().sub(all.mean_dim(0, false)?)?.pow(2.0)?.mean_dim(0, false)?;
     device.set_rng_state(start);
 
+    lab.read_only("the weights", model.parameters());
+    lab.read_only("the photos", [&photos]);
     lab.step("model and photos");
-    let (variances, usage) =
-        lab.measure("variances", || uncertainty(&model, photos.clone(), passes))?;
+    let (variances, usage) = lab
+        .measure::<Tensor>("variances", || exercise::uncertainty(&model, photos.clone(), passes))?;
     lab.expect_peak("on top of the model and the photos", 10 * result_bytes, usage.peak)?;
     lab.expect_tensor("the variances", &expected.to(&device)?, &variances)?;
     lab.expect_work(flops, usage)?;
+    // Only the model has to run on the device, not the statistics.
+    lab.expect_on_device(8 * passes * batch * pixels, usage)?;
     let runs = usage.flops * passes as u64 / flops;
     lab.require(
         runs == passes as u64,
         format!("The variances are right, but took {runs} runs of the model in place of {passes}."),
     )?;
+    expect_rng_state(lab, end, &device)?;
     lab.expect_bytes("afterwards, on top of the model and the photos", result_bytes, usage.kept)?;
     lab.expect_training(&model)
 }

@@ -1,9 +1,10 @@
 //! Fix: an autoencoder's loss is its reconstruction error, averaged over many noisy copies of the
 //! code. Each pass adds to the peak.
 //!
-//! Target: the same loss and gradients, from the same noise, with no more arithmetic in matrix
-//! products than now. Only the gradients stay allocated. On top of the models and the pictures,
-//! the peak is at most 10 tensors of the pictures' size.
+//! Target: the same loss and gradients, from the same noise and on the device, with no more
+//! arithmetic in matrix products than now. Only the gradients stay allocated. On top of the models
+//! and the pictures, the peak is at most 10 tensors of the pictures' size. The random number
+//! generator is left as it is now. Do not change `pictures` in place.
 
 use vramlings_engine::prelude::*;
 

@@ -2,8 +2,8 @@
 //! runs backward pass by pass. But it keeps every pass's jitter, to use it again.
 //!
 //! Target: the same gradient for `scene`, computed on the device, and nothing else left allocated.
-//! The device's random stream ends where it does now, so that the next step gets new numbers. On
-//! top of the arguments, the peak is at most 12 tensors of the photo's size.
+//! The device's random number generator is left as it is now, so that the next step gets new
+//! numbers. On top of the arguments, the peak is at most 12 tensors of the photo's size.
 
 use vramlings_engine::prelude::*;
 

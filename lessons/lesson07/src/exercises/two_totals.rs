@@ -2,8 +2,8 @@
 //! near the truth, and a variance that is honest about the error.
 //!
 //! Target: the same loss and gradients, from the same dropout masks, with the model run on the
-//! device. The random stream ends where it does now. Only the gradients stay allocated. On top of
-//! the model and the arguments, the peak is at most 22 tensors of the size of `truth`.
+//! device. The random number generator is left as it is now. Only the gradients stay allocated. On
+//! top of the model and the arguments, the peak is at most 22 tensors of the size of `truth`.
 
 use vramlings_engine::prelude::*;
 

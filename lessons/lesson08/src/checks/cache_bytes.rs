@@ -2,13 +2,13 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
 use super::{embed_all, host_batches, with_dropout};
-use crate::exercises::cache_bytes::cache_bytes;
+use crate::exercises::cache_bytes as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
     let batches = lab.size("batches", 3..=7);
     let batch = lab.size_in_steps("batch", 32..=64, 32);
-    let inputs = lab.size_in_steps("inputs", 20..=52, 8);
+    let inputs = lab.size_or_hidden("inputs", 20..=52, 60..=196, 8);
     let hidden = lab.size_in_steps("hidden", 128..=256, 16);
     let width = lab.size_in_steps("width", 8..=16, 4);
     let model = with_dropout([inputs, hidden, width], &device)?;
@@ -22,6 +22,6 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.step("the loss's backward");
     let _again = model.forward(photos[0].clone().to(&device)?)?;
     let measured = lab.step("the first batch again") - before;
-    let predicted = predicted!(cache_bytes(batches, batch, inputs, hidden, width));
+    let predicted = predicted!(exercise::cache_bytes(batches, batch, inputs, hidden, width));
     lab.expect_prediction("the allocated bytes", predicted, measured)
 }

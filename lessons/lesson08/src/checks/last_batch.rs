@@ -1,8 +1,10 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, rounded};
 
-use super::{embed_all, expect_at_most, expect_stream, host_batches, spread_loss, take_gradients};
-use crate::exercises::last_batch::train_on_all;
+use super::{
+    embed_all, expect_at_most, expect_rng_state, host_batches, noisy_loss, take_gradients,
+};
+use crate::exercises::last_batch as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -22,7 +24,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let (start, watch) = (device.rng_state(), device.watch());
     let all = embed_all(&model, &batches, &device)?;
     let one_forward = watch.flops() / count as u64;
-    spread_loss(all)?.backward()?;
+    noisy_loss(all)?.backward()?;
     let (end, flops) = (device.rng_state(), watch.flops());
     let gradient_bytes =
         model.parameters().iter().map(|weight| rounded(weight.storage_bytes())).sum();
@@ -31,9 +33,11 @@ pub fn check(lab: &Lab) -> Verdict {
     model.load_state_dict(&untrained)?;
     device.set_rng_state(start);
 
+    lab.read_only("the weights", model.parameters());
+    lab.read_only("a batch", &batches);
     lab.step("model");
     let ((), usage) =
-        lab.measure("trained", || train_on_all(&model, &batches, spread_loss, &device))?;
+        lab.measure("trained", || exercise::train_on_all(&model, &batches, noisy_loss, &device))?;
     lab.expect_peak("on top of the model", 6 * hidden_bytes, usage.peak)?;
     lab.expect_values("the gradients", &expected, &take_gradients(&model.parameters())?)?;
     for ((name, expected), (_, actual)) in trained.iter().zip(model.state_dict().iter()) {
@@ -42,9 +46,11 @@ pub fn check(lab: &Lab) -> Verdict {
         }
     }
     lab.expect_work(flops, usage)?;
+    // Enough for a snapshot of the model as plain numbers.
+    lab.expect_on_device(32 * hidden, usage)?;
     let rule = "The last batch should get one forward, and the others at most two.";
     expect_at_most(lab, flops + (count as u64 - 1) * one_forward, usage, rule)?;
-    expect_stream(lab, end, &device)?;
+    expect_rng_state(lab, end, &device)?;
     lab.expect_training(&model)?;
     lab.expect_bytes("afterwards, on top of the model", gradient_bytes, usage.kept)
 }

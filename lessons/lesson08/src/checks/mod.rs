@@ -13,8 +13,8 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::fixtures::with_dropout;
 use vramlings_harness::{Lab, Usage, Verdict, take_gradients};
 
-fn expect_stream(lab: &Lab, end: RngState, device: &Device) -> Verdict {
-    lab.require(device.rng_state() == end, "The random stream does not end where one run of each batch leaves it, so the next step would draw other numbers, or some of this step's again.")
+fn expect_rng_state(lab: &Lab, end: RngState, device: &Device) -> Verdict {
+    lab.require(device.rng_state() == end, "The random number generator is not left as one run of each batch and of the loss leaves it, so the next step would draw other numbers, or some of this step's again.")
 }
 
 /// Random batches of these sizes, each about a centre of its own, as batches of real data are.
@@ -34,6 +34,11 @@ fn embed_all(model: &dyn Layer, batches: &[Tensor], device: &Device) -> Result<T
 fn spread_loss(embeddings: Tensor) -> Result<Tensor> {
     let mean = embeddings.clone().mean_dim(0, true)?;
     embeddings.sub(mean)?.pow(2.0)?.mean_dim(0, false)?.log()?.mean()?.neg()
+}
+
+/// [`spread_loss`] behind a dropout. A replay must not rewind the generator to before its mask.
+fn noisy_loss(embeddings: Tensor) -> Result<Tensor> {
+    spread_loss(embeddings.dropout(0.1)?)
 }
 
 /// `rule` is the sentence that the extra arithmetic breaks.

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::{embed_all, host_batches, spread_loss, take_gradients};
-use crate::exercises::one_shot_loader::train_on_clips;
+use crate::exercises::one_shot_loader as exercise;
 
 /// Adding in another order stays far below this, and clips kept as `bf16` land far above it.
 const ROUNDING_OF_F32: f32 = 1e-5;
@@ -23,13 +23,15 @@ pub fn check(lab: &Lab) -> Verdict {
     spread_loss(embed_all(&model, &clips, &device)?)?.backward()?;
     let (flops, expected) = (watch.flops(), take_gradients(&model.parameters())?);
 
+    lab.read_only("the weights", model.parameters());
     let weight_bytes = lab.step("model");
     let loader = (1..).zip(clips).map(|(index, batch)| {
         lab.step(format!("before batch {index}"));
         let clips = batch.to(&device)?;
         Ok(clips.named("clips"))
     });
-    let ((), usage) = lab.measure("trained", || train_on_clips(&model, loader, spread_loss))?;
+    let ((), usage) =
+        lab.measure("trained", || exercise::train_on_clips(&model, loader, spread_loss))?;
     lab.expect_peak("on top of the model", 4 * clip_bytes, usage.peak)?;
     let actual = take_gradients(&model.parameters())?;
     lab.expect_values("the gradients", &expected, &actual)?;
@@ -38,6 +40,8 @@ pub fn check(lab: &Lab) -> Verdict {
         "The gradients are close, but not the same. Have the clips lost some of their bits?",
     )?;
     lab.expect_work(flops, usage)?;
+    // The clips may wait on the host, even as plain numbers.
+    lab.expect_on_device(batches * batch * pixels, usage)?;
     lab.expect_bytes("afterwards, on top of the model", weight_bytes, usage.kept)
 }
 

@@ -2,10 +2,10 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::{
-    embed_all, expect_at_most, expect_stream, host_batches, spread_loss, take_gradients,
+    embed_all, expect_at_most, expect_rng_state, host_batches, noisy_loss, take_gradients,
     with_dropout,
 };
-use crate::exercises::skipped_batches::train_on_mined;
+use crate::exercises::skipped_batches as exercise;
 
 const BATCHES: usize = 8;
 
@@ -20,7 +20,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let rows: Vec<i64> =
         mined.iter().flat_map(|at| (0..8).map(move |row| (at * batch + row) as i64)).collect();
     let loss_fn = |all: Tensor| {
-        spread_loss(all.index_select(0, &Tensor::from_indices(&rows, &[16], &device)?)?)
+        noisy_loss(all.index_select(0, &Tensor::from_indices(&rows, &[16], &device)?)?)
     };
 
     let (start, watch) = (device.rng_state(), device.watch());
@@ -31,15 +31,19 @@ pub fn check(lab: &Lab) -> Verdict {
     let expected = take_gradients(&model.parameters())?;
     device.set_rng_state(start);
 
+    lab.read_only("the weights", model.parameters());
+    lab.read_only("a batch", &batches);
     let weight_bytes = lab.step("model");
     let ((), usage) =
-        lab.measure("trained", || train_on_mined(&model, &batches, loss_fn, &device))?;
+        lab.measure("trained", || exercise::train_on_mined(&model, &batches, loss_fn, &device))?;
     lab.expect_peak("on top of the model", 6 * hidden_bytes, usage.peak)?;
     lab.expect_values("the gradients", &expected, &take_gradients(&model.parameters())?)?;
     lab.expect_work(forward, usage)?;
+    // The embeddings' gradient may be searched for zeros on the host.
+    lab.expect_on_device(3 * BATCHES * batch * 4, usage)?;
     let rule = "A batch whose gradient is zero should get one forward, and no backward.";
     expect_at_most(lab, forward + both_ways * 2 / BATCHES as u64, usage, rule)?;
-    expect_stream(lab, end, &device)?;
+    expect_rng_state(lab, end, &device)?;
     lab.expect_training(&model)?;
     lab.expect_bytes("afterwards, on top of the model", weight_bytes, usage.kept)
 }

@@ -1,8 +1,8 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use super::{expect_stream, host_batches, take_gradients, with_dropout};
-use crate::exercises::two_towers::train_towers;
+use super::{expect_rng_state, host_batches, take_gradients, with_dropout};
+use crate::exercises::two_towers as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -45,8 +45,10 @@ pub fn check(lab: &Lab) -> Verdict {
         parts.iter().map(|(_, weights)| take_gradients(weights)).collect::<Result<Vec<_>>>()?;
     device.set_rng_state(start);
 
-    let (actual, usage) = lab.measure("trained", || {
-        train_towers(&photo_tower, &text_tower, &batches, loss_fn, &device)
+    lab.read_only("the weights", parts.iter().flat_map(|(_, weights)| weights));
+    lab.read_only("a batch", batches.iter().flat_map(|(photos, captions)| [photos, captions]));
+    let (actual, usage) = lab.measure::<f32>("trained", || {
+        exercise::train_towers(&photo_tower, &text_tower, &batches, loss_fn, &device)
     })?;
     let peak = usage.peak.saturating_sub(weight_bytes);
     lab.expect_peak("on top of the towers and their gradients", 12 * hidden_bytes, peak)?;
@@ -55,7 +57,9 @@ pub fn check(lab: &Lab) -> Verdict {
         lab.expect_values(what, &expected, &take_gradients(weights)?)?;
     }
     lab.expect_work(flops, usage)?;
-    expect_stream(lab, end, &device)?;
+    // Enough for the embeddings and their gradients as plain numbers.
+    lab.expect_on_device(16 * sizes.iter().sum::<usize>(), usage)?;
+    expect_rng_state(lab, end, &device)?;
     lab.expect_training(&photo_tower)?;
     lab.expect_training(&text_tower)?;
     lab.expect_bytes("afterwards, on top of the towers", weight_bytes, usage.kept)

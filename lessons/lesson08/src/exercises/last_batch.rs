@@ -1,9 +1,10 @@
 //! Build: a gradient cache that does not run its last batch twice. With few batches, that is a good
-//! part of the extra work. The model has batch norm and dropout.
+//! part of the extra work. The model has batch norm and dropout, and `loss_fn` has dropout too.
 //!
-//! Target: the gradients, running statistics and random stream that the starter leaves, with no
-//! more arithmetic than it does plus one forward for each batch but the last. Only the gradients
-//! stay allocated. On top of the model, the peak is at most six hidden activations.
+//! Target: the gradients, running statistics and state of the random number generator that the
+//! starter leaves, with no more arithmetic than it does plus one forward for each batch but the
+//! last. Only the gradients stay allocated. On top of the model, the peak is at most six hidden
+//! activations.
 //!
 //! `model.state_dict()` and `model.load_state_dict(..)` reach the running statistics.
 

@@ -2,10 +2,10 @@
 //! cache saves time by skipping them. It fits the card, and the loss looks right. But since the
 //! shortcut went in, the model, which has dropout, learns badly.
 //!
-//! Target: the gradients of the same batches with their graphs kept, and the random stream left
-//! where that would leave it. A batch whose gradient is zero still gets just one forward, and no
-//! backward. Only the gradients stay allocated. On top of the model, the peak is at most six hidden
-//! activations.
+//! Target: the gradients of the same batches with their graphs kept, and the random number
+//! generator left as that would leave it. `loss_fn` draws random numbers too. A batch whose
+//! gradient is zero still gets just one forward, and no backward. Only the gradients stay
+//! allocated. On top of the model, the peak is at most six hidden activations.
 
 use vramlings_engine::prelude::*;
 

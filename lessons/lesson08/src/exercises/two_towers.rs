@@ -1,9 +1,11 @@
 //! Build: photos and their captions go through a tower each, both with dropout. The loss compares
-//! every photo with every caption, of all the batches. It has a learned temperature of its own.
+//! every photo with every caption, of all the batches. It has a learned temperature of its own, and
+//! draws no random numbers.
 //!
-//! Target: the loss, the gradients (the temperature's too) and the random stream that the starter
-//! leaves, with the towers run on the device. Only the gradients stay allocated. On top of the
-//! towers and their gradients, the peak is at most 12 hidden activations of the largest batch.
+//! Target: the loss, the gradients (the temperature's too) and the state of the random number
+//! generator that the starter leaves, with the towers run on the device. Only the gradients stay
+//! allocated. On top of the towers and their gradients, the peak is at most 12 hidden activations
+//! of the largest batch.
 
 use vramlings_engine::prelude::*;
 

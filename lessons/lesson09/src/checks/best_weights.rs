@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::two_layers;
-use crate::exercises::best_weights::BestWeights;
+use crate::exercises::best_weights as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -22,11 +22,12 @@ pub fn check(lab: &Lab) -> Verdict {
     };
     let model_bytes = lab.step("model");
 
-    let (mut best, mut expected) = (BestWeights::default(), Vec::new());
+    let (mut best, mut expected) = (exercise::BestWeights::default(), Vec::new());
     for epoch in 1..=2 {
         train()?;
         expected = state_values(&model)?;
         let ((), usage) = lab.measure(format!("remember {epoch}"), || best.remember(&model))?;
+        lab.require(state_values(&model)? == expected, "`remember` changed the model.")?;
         lab.expect_bytes("after `remember`, on top of the model", 0, usage.kept)?;
         lab.expect_peak("of `remember`, on top of the model,", largest, usage.peak)?;
     }

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::{two_layers, weight_bytes, weight_values};
-use crate::exercises::gan_step::Gan;
+use crate::exercises::gan_step as exercise;
 
 const STEPS: usize = 3;
 
@@ -17,7 +17,7 @@ pub fn check(lab: &Lab) -> Verdict {
         let critic = two_layers([pixels, hidden, 1], &device)?;
         let generator_optimizer = optim::Sgd::new(generator.parameters(), 0.1)?;
         let critic_optimizer = optim::Sgd::new(critic.parameters(), 0.1)?;
-        Ok::<_, Error>(Gan { generator, critic, generator_optimizer, critic_optimizer })
+        Ok::<_, Error>(exercise::Gan { generator, critic, generator_optimizer, critic_optimizer })
     };
     let real = || Tensor::rand(&[batch, pixels], &device);
     let noise = || Tensor::randn(&[batch, codes], &device);
@@ -37,7 +37,10 @@ pub fn check(lab: &Lab) -> Verdict {
     let weights = weight_bytes(&gan.generator) + weight_bytes(&gan.critic);
     lab.step("networks");
     for step in 1..=STEPS {
-        lab.measure(format!("step {step}"), || gan.step(real()?, noise()?))?;
+        let (real, noise) = (real()?, noise()?);
+        lab.read_only("an argument", [&real, &noise]);
+        let ((), usage) = lab.measure(format!("step {step}"), || gan.step(real, noise))?;
+        lab.expect_on_device(0, usage)?;
         lab.expect_bytes("after a step", weights, device.memory_allocated())?;
     }
     lab.expect_values(
@@ -55,7 +58,7 @@ fn updates(network: &dyn Module, untrained: &[f32]) -> Result<Vec<f32>> {
     Ok(weight_values(network)?.iter().zip(untrained).map(|(now, then)| now - then).collect())
 }
 
-fn plain_step(gan: &mut Gan, real: Tensor, noise: Tensor) -> Result<()> {
+fn plain_step(gan: &mut exercise::Gan, real: Tensor, noise: Tensor) -> Result<()> {
     let score = |images| gan.critic.forward(images)?.mean();
     let fake = gan.generator.forward(noise)?;
     gan.critic.zero_grad();

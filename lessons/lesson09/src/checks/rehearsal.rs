@@ -4,7 +4,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::weight_values;
-use crate::exercises::rehearsal::rehearse;
+use crate::exercises::rehearsal as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -37,7 +37,8 @@ pub fn check(lab: &Lab) -> Verdict {
     // Once as the first thing in a process, and once after a larger job.
     device.reset_peak_memory_stats();
     for label in ["rehearsal", "rehearsal after another job"] {
-        let (answer, usage) = lab.measure(label, || rehearse(&model, &device, train_step))?;
+        let (answer, usage) =
+            lab.measure::<usize>(label, || exercise::rehearse(&model, &device, train_step))?;
         lab.expect_prediction(&format!("the peak, by the {label},"), answer, needed)?;
         lab.require(calls.take() <= 3, "The rehearsal took more than three steps.")?;
         lab.expect_bytes("after the rehearsal, on top of the model", 0, usage.kept)?;

@@ -1,11 +1,11 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::resting_bytes::resting_bytes;
+use crate::exercises::resting_bytes as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let words = lab.size_in_steps("words", 300..=500, 4);
+    let words = lab.size_or_hidden("words", 300..=500, 504..=2000, 4);
     let width = lab.size_in_steps("width", 32..=96, 32);
     let hidden = lab.size_in_steps("hidden", 128..=256, 32);
     let classes = lab.size_in_steps("classes", 4..=28, 4);
@@ -27,6 +27,6 @@ pub fn check(lab: &Lab) -> Verdict {
         adam.step()?;
         lab.step(format!("step {step}"));
     }
-    let predicted = predicted!(resting_bytes(words, width, hidden, classes));
+    let predicted = predicted!(exercise::resting_bytes(words, width, hidden, classes));
     lab.expect_prediction("the bytes between steps", predicted, device.memory_allocated())
 }

@@ -2,7 +2,8 @@
 //! get for them. But between steps it takes twice the bytes of its two networks.
 //!
 //! Target: after each `step`, the device holds exactly the weights (plain SGD has no state). Both
-//! networks get the same updates as now, and stay trainable.
+//! networks get the same updates as now, computed on the device, and stay trainable. Do not change
+//! `real` or `noise` in place.
 
 use vramlings_engine::prelude::*;
 

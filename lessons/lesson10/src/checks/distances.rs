@@ -1,7 +1,7 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use crate::exercises::distances::distances;
+use crate::exercises::distances as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -14,20 +14,20 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let queries = Tensor::randn(&[query_count, width], &device)?;
     let items = Tensor::randn(&[item_count, width], &device)?;
-    let before = [queries.to_vec()?, items.to_vec()?];
+    let item_values = items.to_vec()?;
     let distance = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum();
     let mut expected: Vec<f32> = Vec::new();
-    for query in before[0].chunks(width) {
-        expected.extend(before[1].chunks(width).map(|item| -> f32 { distance(query, item) }));
+    for query in queries.to_vec()?.chunks(width) {
+        expected.extend(item_values.chunks(width).map(|item| -> f32 { distance(query, item) }));
     }
+    lab.read_only("an argument", [&queries, &items]);
     lab.step("arguments");
 
-    let (table, usage) = lab.measure("distances", || distances(&queries, &items))?;
+    let (table, usage) =
+        lab.measure::<Tensor>("distances", || exercise::distances(&queries, &items))?;
     lab.expect_peak("on top of the arguments", 6 * table_bytes + 2 * items_bytes, usage.peak)?;
     lab.expect_bytes("for the table", table_bytes, usage.kept)?;
-    // Only the starter gets by with three kernels, so fewer than four mean that the host did it.
-    lab.require(usage.kernels >= 4, "The distances were not computed on the device.")?;
-    lab.require([queries.to_vec()?, items.to_vec()?] == before, "An argument was changed.")?;
+    lab.expect_on_device(0, usage)?;
     let expected = Tensor::from_slice(&expected, &[query_count, item_count], &device)?;
     lab.expect_tensor("the distances", &expected, &table)
 }

@@ -1,12 +1,12 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::kept_bytes::kept_bytes;
+use crate::exercises::kept_bytes as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
     let rows = lab.size_in_steps("rows", 48..=240, 32);
-    let columns = lab.size_in_steps("columns", 128..=640, 128);
+    let columns = lab.size_or_hidden("columns", 128..=640, 768..=1024, 128);
     let source = || Tensor::zeros(&[rows, columns], &device);
 
     let _top = source()?.narrow(0, 0, 8)?.contiguous()?;
@@ -17,5 +17,9 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.step("halves");
     let _tiled = source()?.select(0, 0)?.copy()?.expand(&[1000, columns])?;
     let allocated = lab.step("tiled");
-    lab.expect_prediction("the bytes that stay", predicted!(kept_bytes(rows, columns)), allocated)
+    lab.expect_prediction(
+        "the bytes that stay",
+        predicted!(exercise::kept_bytes(rows, columns)),
+        allocated,
+    )
 }

@@ -1,11 +1,11 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::reshape_copies::reshape_copies;
+use crate::exercises::reshape_copies as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batch = lab.size("batch", 2..=6);
+    let batch = lab.size_or_hidden("batch", 2..=6, 7..=16, 1);
     let tokens = lab.size_in_steps("tokens", 16..=80, 32);
     let heads = lab.size_in_steps("heads", 4..=8, 4);
     let size = lab.size_in_steps("size", 32..=64, 32);
@@ -24,6 +24,6 @@ pub fn check(lab: &Lab) -> Verdict {
             mask.clone().expand(&[batch, tokens, tokens])?.reshape(&[batch * tokens, tokens])?,
         ])
     })?;
-    let predicted = predicted!(reshape_copies(batch, tokens, heads, size));
+    let predicted = predicted!(exercise::reshape_copies(batch, tokens, heads, size));
     lab.expect_prediction("the bytes copied", predicted, usage.kept)
 }

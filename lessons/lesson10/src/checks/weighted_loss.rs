@@ -1,7 +1,7 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use crate::exercises::weighted_loss::weighted_loss;
+use crate::exercises::weighted_loss as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -19,12 +19,15 @@ pub fn check(lab: &Lab) -> Verdict {
         expected_loss += share * error * error;
         expected_gradient.push(2.0 * share * error);
     }
+    lab.read_only("an argument", [&prediction, &price, &weight]);
     lab.step("arguments");
 
-    let (loss, usage) =
-        lab.measure("loss", || weighted_loss(prediction.clone(), price.clone(), weight.clone()))?;
+    let (loss, usage) = lab.measure::<Tensor>("loss", || {
+        exercise::weighted_loss(prediction.clone(), price.clone(), weight.clone())
+    })?;
     lab.expect_peak("on top of the arguments", 8 * vector_bytes, usage.peak)?;
     lab.require(loss.device() == &device, "The loss is not on the device.")?;
+    lab.expect_on_device(0, usage)?;
     lab.expect_values("the losses", &[expected_loss], &loss.to_vec()?)?;
     lab.require(loss.requires_grad(), "The loss has no graph, so nothing could learn from it.")?;
     loss.backward()?;

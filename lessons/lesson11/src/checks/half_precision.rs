@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Failure, Lab, Verdict};
 
 use super::{dry_card, tensor_of};
-use crate::exercises::half_precision::load;
+use crate::exercises::half_precision as exercise;
 
 const LAYERS: usize = 4;
 const SLACK_MIB: usize = 20;
@@ -22,7 +22,8 @@ fn values_of_a_small_model(lab: &Lab) -> Verdict {
     let on_host = |shape: &[usize; 2]| Tensor::randn(shape, &device)?.cpu();
     let checkpoint = shapes.iter().map(on_host).collect::<Result<Vec<_>>>()?;
     let read = |index: usize| checkpoint[index].clone().to(&device);
-    let (weights, _) = lab.measure("a small model", || load(&shapes, read, &device))?;
+    let (weights, _) =
+        lab.measure::<Vec<Tensor>>("a small model", || exercise::load(&shapes, read, &device))?;
     lab.require(weights.len() == shapes.len(), "There must be one weight for each shape.")?;
     for (index, weight) in weights.iter().enumerate() {
         lab.expect_tensor("the weights", &read(index)?.to_dtype(DType::Bf16)?, weight)?;
@@ -43,7 +44,8 @@ fn room_beside_a_large_model(lab: &Lab) -> Verdict {
         lab.step(format!("read {index}"));
         Ok(tensor)
     };
-    let (_weights, usage) = lab.measure("the large model", || load(&shapes, read, &device))?;
+    let (_weights, usage) =
+        lab.measure::<Vec<Tensor>>("the large model", || exercise::load(&shapes, read, &device))?;
     lab.expect_bytes("for the weights", model * MIB, usage.kept)?;
     tensor_of(room, &device).map(drop).map_err(|error| {
         Failure::new("The weights are loaded, but the tensor for the activations does not fit.")

@@ -2,12 +2,12 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
 use super::{dry_card, tensor_of};
-use crate::exercises::largest_fit::largest_fit;
+use crate::exercises::largest_fit as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let small = lab.size_in_steps("small", 10..=20, 2);
     let medium = lab.size_in_steps("medium", 22..=40, 2);
-    let large = lab.size_in_steps("large", 100..=200, 2);
+    let large = lab.size_or_hidden("large", 100..=200, 202..=400, 2);
     let layouts = [
         ([large, medium, small, small], medium, small),
         ([small, medium, medium, small], large, medium),
@@ -24,8 +24,9 @@ pub fn check(lab: &Lab) -> Verdict {
         drop((first, second, fourth));
         lab.step("only the third");
 
-        let measured = (1..=card).rfind(|&mib| tensor_of(mib, &device).is_ok()).unwrap_or(0);
-        let predicted = predicted!(largest_fit(card, segment, a, b, c, d));
+        let measured =
+            Vec::from_iter(1..=card).partition_point(|&mib| tensor_of(mib, &device).is_ok());
+        let predicted = predicted!(exercise::largest_fit(card, segment, a, b, c, d));
         let call = format!("largest_fit({card}, {segment}, {a}, {b}, {c}, {d})");
         lab.expect_prediction(&call, predicted.saturating_mul(MIB), measured * MIB)?;
     }

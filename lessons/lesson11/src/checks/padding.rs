@@ -3,7 +3,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Failure, Lab, Verdict};
 
 use super::dry_card;
-use crate::exercises::padding::padded_length;
+use crate::exercises::padding as exercise;
 
 const SHORTEST: usize = 512;
 const LONGEST: usize = 4096;
@@ -14,6 +14,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let token_bytes = lab.size_in_steps("KiB a token", 32..=64, 4) * KIB;
     let turn = lab.size("tokens a turn", 70..=110);
 
+    let padded_length: fn(usize) -> usize = exercise::padded_length;
     for length in SHORTEST..=LONGEST {
         let (padded, most) = (padded_length(length), LONGEST.min(2 * length));
         lab.require(

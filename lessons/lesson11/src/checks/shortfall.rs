@@ -2,14 +2,14 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
 use super::tensor_of;
-use crate::exercises::shortfall::shortfall;
+use crate::exercises::shortfall as exercise;
 
 /// The MiB of a page of the large pool.
 const PAGE: usize = 20;
 
 pub fn check(lab: &Lab) -> Verdict {
     let context = lab.size_in_steps("context", 200..=400, PAGE);
-    let passing = lab.size_in_steps("passing tensor", 60..=120, PAGE);
+    let passing = lab.size_or_hidden("passing tensor", 60..=120, 140..=240, PAGE);
     let lasting = lab.size_in_steps("lasting tensor", 20..=80, PAGE);
     let spare = lab.size_in_steps("spare", 20..=40, PAGE);
     let segment = 3 * (passing + lasting);
@@ -43,7 +43,8 @@ pub fn check(lab: &Lab) -> Verdict {
                 outcome => break outcome.map(drop)?,
             }
         }
-        let predicted = predicted!(shortfall(tried, capacity, free, allocated, unallocated));
+        let predicted =
+            predicted!(exercise::shortfall(tried, capacity, free, allocated, unallocated));
         let call = format!("shortfall({tried}, {capacity}, {free}, {allocated}, {unallocated})");
         lab.expect_prediction(&call, predicted.saturating_mul(MIB), growth * MIB)?;
     }

@@ -2,11 +2,12 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Failure, Lab, Verdict};
 
 use super::{dry_card, tensor_of};
-use crate::exercises::split_limit::max_split_size_mb;
+use crate::exercises::split_limit as exercise;
 
 const EPOCHS: usize = 3;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.also_on_hidden_shapes();
     let workspace = lab.size_in_steps("workspace", 200..=240, 2);
     let activation = lab.size_in_steps("activation", 80..=136, 4);
     let snapshot = lab.size_in_steps("snapshot", 12..=20, 2);
@@ -16,7 +17,7 @@ pub fn check(lab: &Lab) -> Verdict {
 }
 
 fn run_job(lab: &Lab, [workspace, activation, snapshot]: [usize; 3]) -> Verdict {
-    let limit = max_split_size_mb(workspace, activation, snapshot);
+    let limit: usize = exercise::max_split_size_mb(workspace, activation, snapshot);
     let shown = if limit == usize::MAX { "usize::MAX".to_string() } else { limit.to_string() };
     let choice = format!("max_split_size_mb({workspace}, {activation}, {snapshot}) = {shown}");
     let failure = |headline: &str| Failure::new(headline).row("choice", &choice);

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::take_gradients;
-use crate::exercises::feed_forward::{Block, feed_forward};
+use crate::exercises::feed_forward as exercise;
 
 const BLOCKS: usize = 12;
 
@@ -18,7 +18,7 @@ pub fn check(lab: &Lab) -> Verdict {
         let widen = nn::Linear::new(width, 8 * width, &device)?;
         let narrow = nn::Linear::new(8 * width, width, &device)?;
         weights.extend([widen.parameters(), narrow.parameters()].concat());
-        blocks.push(Block { widen, narrow });
+        blocks.push(exercise::Block { widen, narrow });
     }
     let x = Tensor::randn(&[batch, width], &device)?;
     let learn = |output: Tensor| {
@@ -31,12 +31,17 @@ pub fn check(lab: &Lab) -> Verdict {
         block.narrow.forward(block.widen.forward(x.clone())?.gelu()?)?.add(x)
     })?)?;
     let (flops, expected_gradients) = (watch.flops(), take_gradients(&weights)?);
+    lab.read_only("the weights", &weights);
+    lab.read_only("the input", [&x]);
     lab.step("model, gradients and input");
 
-    let (output, usage) =
-        lab.measure("forward and backward", || learn(feed_forward(&blocks, x.clone())?))?;
+    let (output, usage) = lab.measure::<Vec<f32>>("forward and backward", || {
+        learn(exercise::feed_forward(&blocks, x.clone())?)
+    })?;
     lab.expect_peak("of forward and backward", 7 * wide_bytes + 16 * narrow_bytes, usage.peak)?;
     lab.expect_values("the outputs", &expected, &output)?;
     lab.expect_values("the gradients", &expected_gradients, &take_gradients(&weights)?)?;
-    lab.expect_work(flops, usage)
+    lab.expect_work(flops, usage)?;
+    // `learn` reads the output.
+    lab.expect_on_device(expected.len(), usage)
 }

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::take_gradients;
-use crate::exercises::normed_stack::learn;
+use crate::exercises::normed_stack as exercise;
 
 const BLOCKS: usize = 12;
 
@@ -34,9 +34,11 @@ pub fn check(lab: &Lab) -> Verdict {
     }
     let expected_statistics = running_statistics(&model)?;
     model.load_state_dict(&start)?;
+    lab.read_only("the weights", model.parameters());
+    lab.read_only("an argument", [&x, &target]);
     lab.step("model, gradients and arguments");
 
-    let (loss, usage) = lab.measure("learn", || learn(&blocks, &x, &target))?;
+    let (loss, usage) = lab.measure::<f32>("learn", || exercise::learn(&blocks, &x, &target))?;
     lab.expect_peak("of forward and backward", 18 * activation_bytes, usage.peak)?;
     lab.expect_bytes("afterwards, on top of what was there", 0, usage.kept)?;
     lab.expect_values("the losses", &[expected.item()?], &[loss])?;
@@ -47,7 +49,9 @@ pub fn check(lab: &Lab) -> Verdict {
         &running_statistics(&model)?,
     )?;
     lab.require(model.is_training(), "A block was left in eval mode.")?;
-    lab.expect_work(flops, usage)
+    lab.expect_work(flops, usage)?;
+    // Enough for a snapshot of the running statistics as plain numbers.
+    lab.expect_on_device(BLOCKS * 4 * width, usage)
 }
 
 fn running_statistics(model: &nn::Sequential) -> Result<Vec<f32>> {

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::take_gradients;
-use crate::exercises::scaled_relu::scaled_relu;
+use crate::exercises::scaled_relu as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -26,12 +26,17 @@ pub fn check(lab: &Lab) -> Verdict {
     let flops = watch.flops();
     expected.clone().sum()?.backward()?;
     let expected_gradients = take_gradients(&layer.parameters())?;
+    lab.read_only("the weights", layer.parameters());
+    lab.read_only("the input", [&x]);
     lab.step("arguments");
 
-    let (output, usage) = lab.measure("forward", || scaled_relu(&layer, x.clone(), scale))?;
+    let (output, usage) =
+        lab.measure::<Tensor>("forward", || exercise::scaled_relu(&layer, x.clone(), scale))?;
     lab.expect_peak("of forward, on top of the arguments,", output_bytes * 3 / 2, usage.peak)?;
     lab.expect_tensor("the outputs", &expected, &output)?;
     lab.expect_work(flops, usage)?;
-    lab.measure("backward", || output.sum()?.backward())?;
+    lab.expect_on_device(0, usage)?;
+    let ((), usage) = lab.measure("backward", || output.sum()?.backward())?;
+    lab.expect_on_device(0, usage)?;
     lab.expect_values("the gradients", &expected_gradients, &take_gradients(&layer.parameters())?)
 }

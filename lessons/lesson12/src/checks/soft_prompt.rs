@@ -1,7 +1,7 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use crate::exercises::soft_prompt::tune;
+use crate::exercises::soft_prompt as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -28,11 +28,14 @@ pub fn check(lab: &Lab) -> Verdict {
     let flops = watch.flops() / 3 * 2;
     model.zero_grad();
     let prompt = Tensor::zeros(&[width], &device)?.requires_grad_()?;
+    lab.read_only("the weights", model.parameters());
+    lab.read_only("an argument", [&x, &target]);
     lab.step("arguments");
 
-    let ((), usage) = lab.measure("tuned", || tune(&model, &prompt, &x, &target))?;
+    let ((), usage) = lab.measure("tuned", || exercise::tune(&model, &prompt, &x, &target))?;
     lab.expect_bytes("after tuning, on top of the arguments", 0, usage.kept)?;
     lab.expect_peak("on top of the arguments", 11 * activation_bytes, usage.peak)?;
     lab.expect_tensor("the prompt's values", &expected, &prompt)?;
-    lab.expect_work(flops, usage)
+    lab.expect_work(flops, usage)?;
+    lab.expect_on_device(6 * width, usage)
 }

@@ -2,30 +2,30 @@ use vramlings_engine::checkpoint;
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::stretch_bytes::stretch_bytes;
+use crate::exercises::stretch_bytes as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batch = lab.size_in_steps("batch", 16..=64, 16);
+    let batch = lab.size_or_hidden("batch", 16..=64, 80..=512, 16);
     let width = lab.size_in_steps("width", 24..=72, 16);
-    let stretches = lab.size("stretches", 3..=7);
+    let segments = lab.size("segments", 3..=7);
     let layers = lab.size("layers", 2..=5);
 
-    let mut model = vec![nn::Sequential::new(); stretches];
-    for stretch in &mut model {
+    let mut model = vec![nn::Sequential::new(); segments];
+    for segment in &mut model {
         for _ in 0..layers {
-            *stretch = stretch.clone().then(nn::Linear::new(width, width, &device)?).then(nn::Gelu);
+            *segment = segment.clone().then(nn::Linear::new(width, width, &device)?).then(nn::Gelu);
         }
     }
     lab.step("model");
     let (_output, usage) = lab.measure("forward", || {
         let mut x = Tensor::randn(&[batch, width], &device)?;
-        for stretch in &model[..stretches - 1] {
-            let stretch = stretch.clone();
-            x = checkpoint(move |inputs| stretch.forward(inputs[0].clone()), &[&x])?;
+        for segment in &model[..segments - 1] {
+            let segment = segment.clone();
+            x = checkpoint(move |inputs| segment.forward(inputs[0].clone()), &[&x])?;
         }
-        model[stretches - 1].forward(x)
+        model[segments - 1].forward(x)
     })?;
-    let predicted = predicted!(stretch_bytes(batch, width, stretches, layers));
+    let predicted = predicted!(exercise::stretch_bytes(batch, width, segments, layers));
     lab.expect_prediction("the bytes that the output holds", predicted, usage.kept)
 }

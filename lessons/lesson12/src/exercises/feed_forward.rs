@@ -3,6 +3,7 @@
 //!
 //! Target: the same output and gradients. Forward and backward together peak at no more than seven
 //! wide activations and sixteen narrow ones, on top of the weights, their gradients and the input.
+//! Do not change `x` in place.
 
 use vramlings_engine::checkpoint;
 use vramlings_engine::prelude::*;

@@ -1,8 +1,8 @@
 //! Fix: this layer's output is so large that the card has no room for two of them during forward.
 //! Someone made both ops in-place, and forward fits now. But backward ends in an error.
 //!
-//! Target: the same output, and a backward that gives the right gradients. On top of the
-//! arguments, forward peaks at no more than one and a half outputs.
+//! Target: the same output, and a backward that gives the right gradients. On top of the arguments,
+//! forward peaks at no more than one and a half outputs. Do not change `x` or the weights in place.
 
 use vramlings_engine::prelude::*;
 

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_engine::{Context, Function};
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::leak_bytes::leak_bytes;
+use crate::exercises::leak_bytes as exercise;
 
 /// `x³`, whose slope is three times the output over the input.
 struct Gate;
@@ -25,7 +25,7 @@ impl Function for Gate {
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batch = lab.size_in_steps("batch", 32..=64, 32);
+    let batch = lab.size_or_hidden("batch", 32..=64, 96..=512, 32);
     let inputs = lab.size_in_steps("inputs", 20..=44, 8);
     let width = lab.size_in_steps("width", 64..=96, 8);
     let steps = lab.size("steps", 2..=5);
@@ -38,11 +38,12 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let start = lab.step("layers");
     lab.measure("training", || (0..steps).try_for_each(|_| loss()?.backward()))?;
-    lab.measure("validation", || (0..steps).try_for_each(|_| loss()?.item().map(drop)))?;
-    lab.measure("testing", || (0..steps).try_for_each(|_| no_grad(loss)?.item().map(drop)))?;
+    // `item` holds nothing. Without it, the hidden rounds need no values.
+    lab.measure("validation", || (0..steps).try_for_each(|_| loss().map(drop)))?;
+    lab.measure("testing", || (0..steps).try_for_each(|_| no_grad(loss).map(drop)))?;
     first.zero_grad();
     second.zero_grad();
     let leaked = lab.step("without the gradients") - start;
-    let predicted = predicted!(leak_bytes(batch, inputs, width, steps));
+    let predicted = predicted!(exercise::leak_bytes(batch, inputs, width, steps));
     lab.expect_prediction("the leak", predicted, leaked)
 }

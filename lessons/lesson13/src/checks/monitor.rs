@@ -1,7 +1,7 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use crate::exercises::monitor::Monitor;
+use crate::exercises::monitor as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     lab.name_no_holders();
@@ -12,8 +12,9 @@ pub fn check(lab: &Lab) -> Verdict {
     let layer = nn::Linear::without_bias(inputs, width, &device)?;
     let gradient_bytes = lab.unit("gradient", inputs * width * 4);
     let (centre, axis) = (Tensor::zeros(&[width], &device)?, Tensor::randn(&[width], &device)?);
-    let mut monitor = Monitor { centre, axis, penalty: 0.0 };
+    let mut monitor = exercise::Monitor { centre, axis, penalty: 0.0 };
 
+    lab.read_only("the weights", layer.parameters());
     let start = lab.step("layer and monitor");
     let (mut readings, mut graph_nodes) = (Vec::new(), 0);
     for step in 1..=5 {
@@ -21,6 +22,7 @@ pub fn check(lab: &Lab) -> Verdict {
         let watch = device.watch();
         let [centre, axis, penalty, gradient] = by_the_book(&monitor, &layer, &x)?;
         let flops = watch.flops();
+        lab.read_only("the input", [&x]);
         let ((), usage) = lab.measure(format!("step {step}"), || monitor.train(&layer, x))?;
         readings.push(device.memory_allocated());
         graph_nodes = usage.graph_nodes;
@@ -30,6 +32,7 @@ pub fn check(lab: &Lab) -> Verdict {
         let actual = layer.weight.get().grad().map_or(Ok(Vec::new()), |grad| grad.to_vec())?;
         lab.expect_values("the gradients", &gradient, &actual)?;
         lab.expect_work(flops, usage)?;
+        lab.expect_on_device(0, usage)?;
     }
     lab.expect_growth("step", 0, &readings)?;
     let left = readings[4] as isize - start as isize;
@@ -43,7 +46,11 @@ pub fn check(lab: &Lab) -> Verdict {
 }
 
 /// The next centre, axis, penalty and gradient. It leaves the layer with no gradient.
-fn by_the_book(monitor: &Monitor, layer: &nn::Linear, x: &Tensor) -> Result<[Vec<f32>; 4]> {
+fn by_the_book(
+    monitor: &exercise::Monitor,
+    layer: &nn::Linear,
+    x: &Tensor,
+) -> Result<[Vec<f32>; 4]> {
     layer.zero_grad();
     let features = layer.forward(x.clone())?.tanh()?;
     let mean = features.clone().mean_dim(0, false)?;

@@ -1,9 +1,10 @@
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use crate::exercises::sweep::{Log, trial};
+use crate::exercises::sweep as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     lab.name_no_holders();
@@ -14,16 +15,20 @@ pub fn check(lab: &Lab) -> Verdict {
     let x = Tensor::randn(&[batch, inputs], &device)?;
     let y = Tensor::randn(&[batch, outputs], &device)?;
 
-    let log = Log::default();
+    let log = Rc::new(RefCell::new(Vec::<f32>::new()));
+    lab.read_only("the data", [&x, &y]);
     let mut readings = vec![lab.step("data")];
     for rate in [0.01, 0.03, 0.1] {
         let (start, watch) = (device.rng_state(), device.watch());
         let expected = gains(&x, &y, rate)?;
         let flops = watch.flops();
         device.set_rng_state(start);
-        let ((), usage) = lab.measure(format!("rate {rate}"), || trial(&x, &y, rate, &log))?;
+        let ((), usage) =
+            lab.measure(format!("rate {rate}"), || exercise::trial(&x, &y, rate, &log))?;
         lab.expect_values("the gains", &expected, &log.take())?;
         lab.expect_work(flops, usage)?;
+        // The four gains may be worked out on the host.
+        lab.expect_on_device(8 * (batch + inputs) * outputs, usage)?;
         readings.push(device.memory_allocated());
     }
     lab.expect_growth("trial", 0, &readings)?;

@@ -1,7 +1,7 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use crate::exercises::swish::swish;
+use crate::exercises::swish as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -11,8 +11,13 @@ pub fn check(lab: &Lab) -> Verdict {
     let leaf = Tensor::randn(&shape, &device)?.requires_grad_()?;
     let weights = Tensor::randn(&shape, &device)?;
     // Nothing else saves this input, so it stays only if the op holds it.
-    let input = || leaf.clone().mul(3.0);
-    let loss = || swish(&input()?)?.mul(&weights)?.sum();
+    let scale = 3.0 * lab.input_scale(40);
+    let input = || leaf.clone().mul(scale);
+    let swish = |x: Tensor| -> Result<Tensor> {
+        lab.read_only("the input", [&x]);
+        exercise::swish(&x)
+    };
+    let loss = || swish(input()?)?.mul(&weights)?.sum();
     let take_gradient = || {
         let values = leaf.grad().map_or(Ok(Vec::new()), |grad| grad.to_vec());
         leaf.clear_grad();
@@ -23,15 +28,25 @@ pub fn check(lab: &Lab) -> Verdict {
     let expected = take_gradient()?;
 
     let start = lab.step("leaf");
-    let (first, _) = lab.measure("forward", loss)?;
-    lab.measure("backward", || first.backward())?;
+    let (first, usage) = lab.measure::<Tensor>("forward", loss)?;
+    lab.expect_on_device(0, usage)?;
+    let ((), usage) = lab.measure("backward", || first.backward())?;
+    lab.expect_on_device(0, usage)?;
     lab.expect_values("the gradients", &expected, &take_gradient()?)?;
     lab.expect_bytes("after backward, with the loss alive", scalar, lab.step("loss") - start)?;
     drop(first);
 
-    let (second, usage) = lab.measure("forward again", loss)?;
+    let (second, usage) = lab.measure::<Tensor>("forward again", loss)?;
     lab.expect_bytes("between forward and backward", activation + scalar, usage.kept)?;
     drop(second);
     lab.expect_bytes("once a loss is dropped without backward", 0, lab.step("dropped") - start)?;
-    lab.expect_tensor("the outputs", &plain()?, &swish(&input()?)?)
+
+    let (output, _) = lab.measure::<Tensor>("the output alone", || swish(input()?))?;
+    lab.expect_tensor("the outputs", &plain()?, &output)?;
+    // One gradient can go to several nodes, as that of a sum does.
+    lab.read_only("the gradient that backward was given", [&weights]);
+    lab.measure("backward from the output", || {
+        output.backward_with(BackwardOptions::new().gradient(&weights))
+    })?;
+    lab.expect_values("the gradients", &expected, &take_gradient()?)
 }

@@ -1,12 +1,13 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use crate::exercises::watchdog::growing_holder;
+use crate::exercises::watchdog as exercise;
 
 const NAMES: [&str; 5] = ["bank", "memo", "queue", "table", "trail"];
 
 pub fn check(lab: &Lab) -> Verdict {
     lab.name_no_holders();
+    lab.also_on_hidden_shapes();
     let device = lab.device()?;
     let width = lab.size_in_steps("width", 128..=512, 128);
     let shift = lab.size("names shifted by", 0..=4);
@@ -31,7 +32,8 @@ pub fn check(lab: &Lab) -> Verdict {
             let score = rows(2)?.mul(weight.get())?.sum()?;
             sum.add_(if culprit == Some(total) { score } else { score.detach() })
         };
-        let (blamed, _) = lab.measure("watched", || growing_holder(&device, step))?;
+        let (blamed, _) =
+            lab.measure::<Option<String>>("watched", || exercise::growing_holder(&device, step))?;
         lab.require(calls <= 5, format!("The step was run {calls} times, and five are allowed."))?;
         let verdict = match blamed.as_deref() {
             name if name == culprit => continue,

@@ -2,7 +2,8 @@
 //! yet it grows. The check will not say who holds the memory: ask `device.explain()`.
 //!
 //! Target: after each step, nothing is left but the gradients and the monitor's two vectors, on the
-//! device, and no graph piles up on the host. The gradients and all three fields stay the same.
+//! device, and no graph piles up on the host. The gradients and all three fields stay the same. Do
+//! not change `x` in place.
 
 use vramlings_engine::prelude::*;
 

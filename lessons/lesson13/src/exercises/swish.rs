@@ -1,9 +1,10 @@
 //! Build: `swish(x)` is `x × sigmoid(x)`. Written with the built-in ops, it saves two tensors of
 //! `x`'s size. This custom op was meant to do better, and does much worse.
 //!
-//! Target: the same outputs and gradients. Until backward, the op's node holds exactly one tensor of
-//! `x`'s size, on the device. After backward it holds none, even while the loss is alive. If backward
-//! never comes, dropping the loss frees it.
+//! Target: the same outputs and gradients. Until backward, the op's node holds exactly one tensor
+//! of `x`'s size, on the device. After backward it holds none, even while the loss is alive. If
+//! backward never comes, dropping the loss frees it. `x` can be large. Do not change `x`, or the
+//! gradient that `backward` gets, in place.
 
 use vramlings_engine::prelude::*;
 use vramlings_engine::{Context, Function};

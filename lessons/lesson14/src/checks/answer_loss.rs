@@ -1,7 +1,7 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use crate::exercises::answer_loss::answer_loss;
+use crate::exercises::answer_loss as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -15,7 +15,8 @@ pub fn check(lab: &Lab) -> Verdict {
     let head_bytes = lab.unit("head's gradient", vocabulary * width * 4);
 
     let head = nn::Linear::without_bias(width, vocabulary, &device)?;
-    let features = Tensor::randn(&[tokens, width], &device)?.requires_grad_()?;
+    let features =
+        Tensor::randn(&[tokens, width], &device)?.mul(lab.input_scale(100))?.requires_grad_()?;
     let scattered: Vec<i64> = (0..answers as i64).map(|answer| answer * 10 + answer % 7).collect();
     let rows = Tensor::from_indices(&scattered, &[answers], &device)?;
     let targets = Tensor::randint(vocabulary, &[answers], &device)?;
@@ -31,14 +32,18 @@ pub fn check(lab: &Lab) -> Verdict {
     let logits = head.forward(features.clone())?;
     let expected = learn(logits.index_select(0, &rows)?.cross_entropy(&targets)?)?;
 
+    lab.read_only("the weights", head.parameters());
+    lab.read_only("an argument", [&features, &rows, &targets]);
     lab.step("head and features");
-    let (actual, usage) = lab.measure("forward and backward", || {
-        learn(answer_loss(&head, features.clone(), &rows, &targets)?)
+    let (actual, usage) = lab.measure::<Vec<Vec<f32>>>("forward and backward", || {
+        learn(exercise::answer_loss(&head, features.clone(), &rows, &targets)?)
     })?;
     lab.expect_values("the losses", &expected[0], &actual[0])?;
     lab.expect_values("the head's gradients", &expected[1], &actual[1])?;
     lab.expect_values("the features' gradients", &expected[2], &actual[2])?;
     lab.expect_work((6 * answers * width * vocabulary) as u64, usage)?;
+    // `learn` reads both gradients.
+    lab.expect_on_device((vocabulary + tokens) * width, usage)?;
     let budget = 4 * logits_bytes + 3 * features_bytes + head_bytes + 4 * KIB;
     lab.expect_peak("on top of the head and the features", budget, usage.peak)
 }

@@ -1,7 +1,7 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use crate::exercises::sliding_window::Window;
+use crate::exercises::sliding_window as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -11,17 +11,19 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.unit("token", width * 4);
     // Enough tokens to replace the whole window twice.
     let total = 3 * window + 3;
-    let stream = || Tensor::randn(&[total, width], &device)?.mul(0.3)?.cpu();
-    let (keys, values, queries) = (stream()?, stream()?, stream()?);
+    let sequence = || Tensor::randn(&[total, width], &device)?.mul(0.3)?.cpu();
+    let (keys, values, queries) = (sequence()?, sequence()?, sequence()?.mul(lab.input_scale(60))?);
     let load = |all: &Tensor, start, rows| all.clone().narrow(0, start, rows)?.to(&device);
 
-    let mut cache = Window::new(load(&keys, 0, window)?, load(&values, 0, window)?)?;
+    let token =
+        |all: &Tensor, at| load(all, at, 1).inspect(|token| lab.read_only("a token", [token]));
+    let mut cache = exercise::Window::new(load(&keys, 0, window)?, load(&values, 0, window)?)?;
     lab.step("prompt");
     for at in window..total {
         let watch = device.watch();
-        let (answer, usage) = lab.measure(format!("token {at}"), || {
-            cache.push(load(&keys, at, 1)?, load(&values, at, 1)?)?;
-            cache.attend(load(&queries, at, 1)?)
+        let (answer, usage) = lab.measure::<Tensor>(format!("token {at}"), || {
+            cache.push(token(&keys, at)?, token(&values, at)?)?;
+            cache.attend(token(&queries, at)?)
         })?;
         lab.require(watch.reads() == 0, "Something was copied to the host for a token.")?;
         let recent = |all: &Tensor| all.clone().narrow(0, at + 1 - window, window);
@@ -30,13 +32,14 @@ pub fn check(lab: &Lab) -> Verdict {
         lab.expect_tensor("the answers", &expected.to(&device)?, &answer)?;
         drop(answer);
         lab.expect_work((4 * window * width) as u64, usage)?;
+        lab.expect_on_device(0, usage)?;
         lab.expect_peak("that one token adds", keys_bytes / 4, usage.peak)?;
         lab.expect_bytes("between two tokens", 2 * keys_bytes, device.memory_allocated())?;
     }
 
     // Shifting rows in place takes no room. A second handle to the prompt's keys shows it.
     let prompt = load(&keys, 0, window)?;
-    let mut cache = Window::new(prompt.clone(), load(&values, 0, window)?)?;
+    let mut cache = exercise::Window::new(prompt.clone(), load(&values, 0, window)?)?;
     let before = prompt.to_vec()?;
     cache.push(load(&keys, window, 1)?, load(&values, window, 1)?)?;
     let after = prompt.to_vec()?;

@@ -3,7 +3,7 @@
 //!
 //! Target: the same loss and gradients. Over forward and backward, on top of the head and the
 //! features, the peak is at most four times the answers' logits, three tensors like `features`, the
-//! head's gradient and 4 KiB.
+//! head's gradient and 4 KiB. The logits can be large. Do not change `features` in place.
 
 use vramlings_engine::prelude::*;
 

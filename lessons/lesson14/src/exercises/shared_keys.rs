@@ -3,7 +3,8 @@
 //! room as if every head had its own.
 //!
 //! Target: the same result, computed on the device. On top of the inputs, the peak is at most three
-//! tensors of scores, `[batch, heads, length]`, and three of the result's size.
+//! tensors of scores, `[batch, heads, length]`, and three of the result's size. The scores can be
+//! large. Do not change `queries` in place.
 
 use vramlings_engine::prelude::*;
 

@@ -4,7 +4,7 @@
 //! Target: `attend` gives the same answers, on the device. At rest the window holds exactly its
 //! `[window, width]` keys and values. While a token is pushed and attended, the peak on top of that
 //! is at most a quarter of the keys' size. A push moves no older token, neither to another row nor
-//! to the host. Nothing needs a gradient.
+//! to the host. Nothing needs a gradient. Do not change a token or a query in place.
 
 use vramlings_engine::prelude::*;
 

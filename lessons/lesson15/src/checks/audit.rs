@@ -1,11 +1,11 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict, predicted};
 
-use crate::exercises::audit::audit;
+use crate::exercises::audit as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batch = lab.size_in_steps("batch", 32..=96, 32);
+    let batch = lab.size_or_hidden("batch", 32..=96, 128..=1024, 32);
     let inputs = lab.size_in_steps("inputs", 20..=52, 8);
     let width = lab.size_in_steps("width", 128..=224, 32);
     let steps = lab.size("steps", 3..=7);
@@ -27,6 +27,6 @@ pub fn check(lab: &Lab) -> Verdict {
     }
     let _best = layer.state_dict();
     let _y = layer.forward(Tensor::randn(&[batch, inputs], &device)?)?.tanh()?.cpu()?;
-    let predicted = predicted!(audit(batch, inputs, width, steps));
+    let predicted = predicted!(exercise::audit(batch, inputs, width, steps));
     lab.expect_prediction("the bytes at the end", predicted, lab.step("the end"))
 }

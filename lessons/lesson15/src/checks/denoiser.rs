@@ -2,7 +2,7 @@ use vramlings_engine::Bytes;
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use crate::exercises::denoiser::Denoiser;
+use crate::exercises::denoiser as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     lab.name_no_holders();
@@ -28,12 +28,14 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let (encoder, decoder) = layers()?;
     let at_rest = lab.step("weights") + lab.unit("scalar", 4);
-    let mut denoiser = Denoiser::new(encoder, decoder, &device)?;
+    let mut denoiser = exercise::Denoiser::new(encoder, decoder, &device)?;
     let (mut readings, mut losses, mut graph_nodes) = (Vec::new(), Vec::new(), 0);
     let watch = device.watch();
     for step in 1..=STEPS {
         let (noisy, clean) = load()?;
-        let (loss, usage) = lab.measure(format!("step {step}"), || denoiser.train(noisy, clean))?;
+        lab.read_only("the batch", [&noisy, &clean]);
+        let (loss, usage) =
+            lab.measure::<f32>(format!("step {step}"), || denoiser.train(noisy, clean))?;
         lab.expect_work(flops, usage)?;
         losses.push(loss);
         graph_nodes = usage.graph_nodes;
@@ -53,7 +55,7 @@ pub fn check(lab: &Lab) -> Verdict {
         format!("The device is flat, but each step copies {} to the host.", Bytes(copied)),
     )?;
     lab.expect_values("the losses", &expected, &losses)?;
-    lab.expect_values("the energies", &[energy], &[denoiser.energy.item()?])
+    lab.expect_values("the energies", &[energy], &[Tensor::item(&denoiser.energy)?])
 }
 
 const STEPS: u64 = 5;

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::deep;
-use crate::exercises::fine_tune::fine_tune;
+use crate::exercises::fine_tune as exercise;
 
 const STEPS: usize = 14;
 
@@ -39,19 +39,26 @@ pub fn check(lab: &Lab) -> Verdict {
     head.load_state_dict(&start)?;
     device.set_rng_state(rng);
 
+    lab.read_only("the backbone's weights", backbone.parameters());
     let models = lab.step("models");
     let batches = (0..STEPS).map(|step| {
         lab.step(format!("before batch {}", step + 1));
         load(step)
     });
-    let (report, usage) = lab.measure("report", || fine_tune(&backbone, &head, batches))?;
+    let ((actual_losses, actual_drift, best), usage) = lab
+        .measure::<(Vec<f32>, f32, nn::StateDict)>("report", || {
+            let report = exercise::fine_tune(&backbone, &head, batches)?;
+            Ok((report.losses, report.drift, report.best))
+        })?;
     lab.expect_peak("on top of the two models", 12 * unit, usage.peak)?;
-    lab.expect_values("the losses", &losses, &report.losses)?;
-    lab.expect_values("the drifts", &[drift], &[report.drift])?;
-    let best = report.best.get("weight").map_or(Ok(Vec::new()), Tensor::to_vec)?;
-    lab.expect_values("the best weights", &weights[lowest].to_vec()?, &best)?;
+    lab.expect_values("the losses", &losses, &actual_losses)?;
+    lab.expect_values("the drifts", &[drift], &[actual_drift])?;
+    let best_weights = best.get("weight").map_or(Ok(Vec::new()), Tensor::to_vec)?;
+    lab.expect_values("the best weights", &weights[lowest].to_vec()?, &best_weights)?;
     lab.expect_tensor("the trained weights", &weights[STEPS], &weight()?)?;
     lab.expect_work(flops, usage)?;
-    drop(report);
+    // The drift may be worked out on the host, and the best weights kept there.
+    lab.expect_on_device(4 * STEPS * width * width, usage)?;
+    drop(best);
     lab.expect_bytes("once the report is dropped", 0, lab.step("dropped") - models)
 }

@@ -2,7 +2,7 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::deep;
-use crate::exercises::search_index::build_index;
+use crate::exercises::search_index as exercise;
 
 const BATCHES: usize = 10;
 
@@ -37,12 +37,14 @@ pub fn check(lab: &Lab) -> Verdict {
     let expected = (0..BATCHES).map(embed).collect::<Result<Vec<_>>>()?;
     device.set_rng_state(start);
 
+    lab.read_only("the weights", encoder.parameters());
     lab.step("encoder");
     let loader = (1..=BATCHES).map(|batch| {
         lab.step(format!("before batch {batch}"));
         load()
     });
-    let (index, usage) = lab.measure("index", || build_index(&encoder, loader))?;
+    let (index, usage) =
+        lab.measure::<Vec<Tensor>>("index", || exercise::build_index(&encoder, loader))?;
     lab.expect_bytes("for the index, on top of the encoder", index_bytes, usage.kept)?;
     lab.expect_peak("on top of the encoder", index_bytes + 5 * batch_bytes, usage.peak)?;
     lab.require(index.len() == BATCHES, "The index does not have one tensor for each batch.")?;
@@ -50,5 +52,6 @@ pub fn check(lab: &Lab) -> Verdict {
         lab.expect_tensor("the embeddings", &expected.to(&device)?, actual)?;
     }
     lab.expect_work((BATCHES * 8 * 2 * documents * tokens * width * width) as u64, usage)?;
+    lab.expect_on_device(0, usage)?;
     lab.expect_trainable("encoder", &encoder.parameters())
 }

@@ -2,7 +2,24 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use super::deep;
-use crate::exercises::whole_run::{Batch, whole_run};
+use crate::exercises::whole_run as exercise;
+
+type Batch = (Tensor, Tensor);
+
+/// Adds a number to every logit, in place. A stable softmax gives the same result for any number.
+struct Shift(f32);
+
+impl Module for Shift {
+    fn parts(&self) -> nn::Parts {
+        nn::Parts::new()
+    }
+}
+
+impl Layer for Shift {
+    fn forward(&self, mut logits: Tensor) -> Result<Tensor> {
+        logits.add_(self.0).map(|()| logits)
+    }
+}
 
 pub fn check(lab: &Lab) -> Verdict {
     lab.name_no_holders();
@@ -10,9 +27,11 @@ pub fn check(lab: &Lab) -> Verdict {
     let width = lab.size_in_steps("width", 44..=56, 4);
     let seed = lab.size("dropout's seed", 0..=999) as u64;
     let unit = lab.unit("unit", width * width * 4);
+    let shift = lab.input_scale(100);
     let new_model = |device: &Device| {
         let body = deep(11, width, device)?.then(nn::Dropout::new(0.25));
-        Ok::<_, Error>(body.then(nn::Linear::without_bias(width, width, device)?))
+        let model = body.then(nn::Linear::without_bias(width, width, device)?);
+        Ok::<_, Error>(if shift > 1.0 { model.then(Shift(shift)) } else { model })
     };
     let batches = |count: usize, rows: usize| {
         let batch = |_| {
@@ -33,18 +52,26 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let model = new_model(&device)?;
     device.manual_seed(seed);
+    lab.read_only("the pretrained weights", pretrained.iter().map(|(_, weight)| weight));
+    lab.read_only(
+        "a batch",
+        training.iter().chain(&validation).flat_map(|(x, classes)| [x, classes]),
+    );
     lab.step("weights");
-    let (curves, usage) = lab.measure("the whole run", || {
-        whole_run(&model, &pretrained, &training, &validation, &device)
+    let (curves, usage) = lab.measure::<[Vec<f32>; 3]>("the whole run", || {
+        let curves = exercise::whole_run(&model, &pretrained, &training, &validation, &device)?;
+        Ok([curves.losses, curves.confidences, curves.validation_losses])
     })?;
-    lab.expect_values("the training losses", &expected[0], &curves.losses)?;
-    lab.expect_values("the confidences", &expected[1], &curves.confidences)?;
-    lab.expect_values("the validation losses", &expected[2], &curves.validation_losses)?;
+    lab.expect_values("the training losses", &expected[0], &curves[0])?;
+    lab.expect_values("the confidences", &expected[1], &curves[1])?;
+    lab.expect_values("the validation losses", &expected[2], &curves[2])?;
     for (expected, actual) in reference.parameters().iter().zip(model.parameters()) {
         lab.expect_values("the trained weights", &expected.to_vec()?, &actual.to_vec()?)?;
         lab.expect_trainable("model", std::slice::from_ref(&actual))?;
     }
     lab.expect_work(watch.flops(), usage)?;
+    // The losses and confidences may be worked out on the host, from the logits.
+    lab.expect_on_device(800 * width * width, usage)?;
     lab.expect_peak("on top of the weights", 46 * unit, usage.peak)
 }
 

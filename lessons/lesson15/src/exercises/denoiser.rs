@@ -2,7 +2,8 @@
 //! faults, and the check names none.
 //!
 //! Target: the same losses and the same `energy`. Between steps, the device holds the weights and
-//! `energy`, and nothing else. Only single numbers go to the host, and no graph piles up there.
+//! `energy`, and nothing else. Only single numbers go to the host, and no graph piles up there. Do
+//! not change a batch in place.
 
 use std::cell::RefCell;
 use std::rc::Rc;

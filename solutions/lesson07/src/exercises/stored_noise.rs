@@ -1,4 +1,4 @@
-//! Rewinds the stream for the replay, and then winds it forward again.
+//! Rewinds the random number generator for the replay, and then winds it forward again.
 
 use vramlings_engine::prelude::*;
 

@@ -1,4 +1,4 @@
-//! Each batch has its own place in the random stream.
+//! Each batch has its own saved state of the random number generator.
 
 use vramlings_engine::prelude::*;
 

@@ -1,4 +1,4 @@
-//! A column times a vector is a square. A column times a column is a column.
+//! A column times a vector is a matrix. A column times a column is a column.
 
 use vramlings_engine::prelude::*;
 

@@ -1,4 +1,4 @@
-//! A column times a row is the same square.
+//! A column times a row is the same matrix.
 
 use vramlings_engine::prelude::*;
 

@@ -1,4 +1,4 @@
-//! Now it is the difference that is a square.
+//! Now it is the difference that is a matrix.
 
 use vramlings_engine::prelude::*;
 

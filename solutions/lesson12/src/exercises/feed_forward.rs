@@ -12,9 +12,9 @@ pub struct Block {
 pub fn feed_forward(blocks: &[Block], mut x: Tensor) -> Result<Tensor> {
     for block in blocks {
         let Block { widen, narrow } = block.clone();
-        let stretch =
+        let segment =
             move |inputs: &[Tensor]| narrow.forward(widen.forward(inputs[0].clone())?.gelu()?);
-        x = checkpoint(stretch, &[&x])?.add(x)?;
+        x = checkpoint(segment, &[&x])?.add(x)?;
     }
     Ok(x)
 }

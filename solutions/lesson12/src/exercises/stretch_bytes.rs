@@ -1,7 +1,7 @@
-//! One input for each stretch, and the last stretch's whole graph.
+//! One input for each segment, and the last segment's whole graph.
 
-pub const fn stretch_bytes(batch: usize, width: usize, stretches: usize, layers: usize) -> usize {
-    let inputs = stretches; // kept by the checkpoints, and by the last stretch's first Linear
+pub const fn stretch_bytes(batch: usize, width: usize, segments: usize, layers: usize) -> usize {
+    let inputs = segments; // kept by the checkpoints, and by the last segment's first Linear
     let last_stretch = 2 * layers; // each gelu's input and output
     (inputs + last_stretch) * batch * width * 4
 }

@@ -1,5 +1,5 @@
-//! The last stretch saves as usual.
+//! The last segment saves as usual.
 
-pub const fn stretch_bytes(batch: usize, width: usize, stretches: usize, _layers: usize) -> usize {
-    (stretches + 1) * batch * width * 4
+pub const fn stretch_bytes(batch: usize, width: usize, segments: usize, _layers: usize) -> usize {
+    (segments + 1) * batch * width * 4
 }

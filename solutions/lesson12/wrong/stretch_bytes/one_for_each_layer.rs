@@ -1,5 +1,5 @@
 //! `gelu` saves its input, and the next Linear its output.
 
-pub const fn stretch_bytes(batch: usize, width: usize, stretches: usize, layers: usize) -> usize {
-    (stretches + layers) * batch * width * 4
+pub const fn stretch_bytes(batch: usize, width: usize, segments: usize, layers: usize) -> usize {
+    (segments + layers) * batch * width * 4
 }

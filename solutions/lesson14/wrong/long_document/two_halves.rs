@@ -1,4 +1,4 @@
-//! Half a square is still too much.
+//! Half of the attention matrix is still too much.
 
 use vramlings_engine::prelude::*;
 

@@ -40,7 +40,7 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_work(flops, usage)?;
     lab.expect_on_device(0, usage)?;
 
-    let (gradient, _) = lab.measure("backward", || gradient_of(&state))?;
+    let (gradient, _) = lab.measure::<Vec<f32>>("backward", || gradient_of(&state))?;
     let weight = layer.weight.get();
     lab.require(
         !weight.requires_grad() && weight.grad().is_none(),

@@ -47,6 +47,6 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_work(flops, usage)?;
     // An answer may build its mask on the host.
     lab.expect_on_device(4 * length * length, usage)?;
-    let (gradient, _) = lab.measure("backward", || gradient_of(&output))?;
+    let (gradient, _) = lab.measure::<Vec<f32>>("backward", || gradient_of(&output))?;
     lab.expect_values("the gradients", &expected_gradient, &gradient)
 }

@@ -42,7 +42,7 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_tensor("the outputs", &expected, &output)?;
     lab.expect_work(flops, usage)?;
     lab.expect_on_device(0, usage)?;
-    let (gradients, _) = lab.measure("backward", || gradients_of(&output))?;
+    let (gradients, _) = lab.measure::<Vec<Vec<f32>>>("backward", || gradients_of(&output))?;
     for ((name, expected), actual) in ["q", "k", "v"].iter().zip(expected_gradients).zip(gradients)
     {
         lab.expect_values(&format!("the gradients of {name}"), &expected, &actual)?;

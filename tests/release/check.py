@@ -190,13 +190,6 @@ def check_the_private_lesson() -> None:
     run("cargo", "test", "-p", "solution16", says="1 passed")
     outputs = [f"--{kind}={WORK}/run.{kind}" for kind in ("html", "snapshot", "graphviz")]
     run("cargo", "run", "-p", "lesson16", "--", "broken", *outputs, says="one number")
-    # `verify` builds the engine anew in its own folder, which is quicker without optimising it.
-    scratch, shared = COURSE / "target/verify", ROOT / "target/verify/target"
-    for folder in (scratch / ".cargo", shared):
-        folder.mkdir(parents=True, exist_ok=True)
-    (scratch / "target").symlink_to(shared)
-    profile = "[profile.dev.package.vramlings-engine]\nopt-level = 0\n"
-    (scratch / ".cargo/config.toml").write_text(profile)
     run(NEW, "verify", "16", says="4 answers behave as they should, 0 do not")
 
 

@@ -44,9 +44,13 @@ impl Course {
         matches!(kind, Some(ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem))
     }
 
-    /// Whether it is of release 0.1.0, which had this crate in another place.
-    pub fn has_the_first_layout(&self) -> bool {
-        self.root.join("tests/runner/Cargo.toml").exists() && !self.root.join(COMMAND).exists()
+    /// Whether its harness is too old to answer this command, and it has a command of its own.
+    /// Release 0.1.0 had that in `tests/runner`.
+    pub fn needs_its_own_command(&self) -> bool {
+        let has_crate = |folder: &&str| self.root.join(folder).join("Cargo.toml").exists();
+        let harness = crate::text::read(&self.root.join("tests/harness/src/lib.rs"));
+        [COMMAND, "tests/runner"].iter().any(has_crate)
+            && harness.is_ok_and(|code| !code.contains(crate::verdict::NO_SCENARIO))
     }
 
     /// The lessons asked for, as `lesson03`, `03` or `3`, or all of them if none is.

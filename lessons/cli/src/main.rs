@@ -16,6 +16,7 @@ mod manifest;
 mod new_lesson;
 mod numbering;
 mod pages;
+mod parallel;
 mod process;
 mod scratch;
 mod screen;
@@ -64,8 +65,8 @@ enum Command {
 
 /// `Ok(false)` means that the command worked, and found something wrong.
 fn run(command: Command) -> Result<bool> {
-    if !matches!(command, Command::Install(_))
-        && let Some(course) = Course::find().ok().filter(Course::has_the_first_layout)
+    if !matches!(command, Command::Install(_) | Command::Inspect(_) | Command::Budget(_))
+        && let Some(course) = Course::find().ok().filter(Course::needs_its_own_command)
     {
         return run_the_courses_own(&course);
     }
@@ -81,7 +82,7 @@ fn run(command: Command) -> Result<bool> {
     }
 }
 
-/// Lessons of release 0.1.0 cannot answer this command, but their course carries one that they can.
+/// Lessons of an earlier release cannot answer this command, but their course carries one that they can.
 fn run_the_courses_own(course: &Course) -> Result<bool> {
     eprintln!(
         "note: this course is older than the command, so its own command is used; `vramlings update` renews it"

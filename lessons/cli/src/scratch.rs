@@ -1,133 +1,133 @@
-//! A workspace under `target/` where lessons are built with other answers in place.
+//! Copies of lessons under `target/verify`, built with other answers in place.
+//!
+//! As in grading, the compiler is run directly, on the libraries that cargo has built for the
+//! course. A workspace of the copies would build the engine a second time.
 
-use std::collections::HashMap;
-use std::fs;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::Command;
+use std::{env, iter};
 
 use anyhow::{Context, Result};
-use toml::{Table, Value};
+use toml::Value;
 
 use crate::answers::Answer;
-use crate::cargo::{self, Build};
-use crate::course::{Course, Lesson, entries};
-use crate::files::read_toml;
-use crate::text;
+use crate::course::{Course, Lesson};
+use crate::grade::{Toolchain, digest};
+use crate::process::Limits;
+use crate::{files, text, verdict, workdir};
 
-pub struct Scratch {
+const LIMITS: Limits = Limits::Clock { seconds: 600 };
+/// Says what the program beside it was built from, and whether clippy has seen that.
+const NOTE: &str = "built-from";
+
+pub struct Scratch<'a> {
     folder: PathBuf,
-    course_root: PathBuf,
-    members: Vec<String>,
+    lessons: &'a [Lesson],
+    toolchain: Toolchain,
+    /// The course's `[workspace]`.
+    workspace: Value,
+    /// Another run would put other answers into the same copies.
+    _lock: File,
 }
 
-/// What cargo made of the members.
-#[derive(Default)]
-pub struct Built {
-    pub test_binaries: HashMap<String, PathBuf>,
-    /// The compiler's errors, by member.
-    pub errors: HashMap<String, String>,
-}
-
-impl Scratch {
-    pub fn new(course: &Course) -> Scratch {
-        Scratch {
-            folder: course.root.join("target/verify"),
-            course_root: course.root.clone(),
-            members: Vec::new(),
-        }
+impl<'a> Scratch<'a> {
+    pub fn new(course: &Course, lessons: &'a [Lesson]) -> Result<Scratch<'a>> {
+        let folder = course.target().join("verify");
+        let mut manifest = files::read_toml(&course.root.join("Cargo.toml"))?;
+        Ok(Scratch {
+            _lock: workdir::lock(&folder)?,
+            toolchain: Toolchain::prepare(course, lessons)?,
+            workspace: manifest.remove("workspace").context("Cargo.toml has no [workspace]")?,
+            folder,
+            lessons,
+        })
     }
 
-    /// Adds a copy of the lesson named `member`, with one answer for each exercise.
-    pub fn add(&mut self, member: &str, lesson: &Lesson, answers: &[&Answer]) -> Result<()> {
-        let folder = self.folder.join(member);
-        copy_all_but_exercises(&lesson.folder.join("src"), &folder.join("src"))?;
-        for answer in answers {
-            write_if_changed(
-                &folder.join(format!("src/exercises/{}.rs", answer.exercise)),
-                text::read(&answer.path)?.as_bytes(),
-            )?;
+    /// The program of a lesson with one answer for each exercise, or what the compiler said. `copy`
+    /// names its folder. With `lint`, clippy is the compiler, and its warnings are errors.
+    pub fn build(
+        &self,
+        copy: &str,
+        lesson: usize,
+        answers: &[&Answer],
+        lint: bool,
+    ) -> Result<Result<PathBuf, String>> {
+        let (sources, folder) = (sources(&self.lessons[lesson], answers)?, self.folder.join(copy));
+        let program = folder.join(format!("checks{}", env::consts::EXE_SUFFIX));
+        let setting = format!("{}{}", self.toolchain.stamps[lesson], self.workspace);
+        let parts = sources.iter().flat_map(|(name, bytes)| [name.as_bytes(), bytes]);
+        let plain = digest(iter::once(setting.as_bytes()).chain(parts));
+        let linted = format!("{plain} linted");
+        let note = fs::read_to_string(folder.join(NOTE)).unwrap_or_default();
+        if program.exists() && (note == linted || note == plain && !lint) {
+            return Ok(Ok(program));
         }
-        let mut manifest = read_toml(&lesson.folder.join("Cargo.toml"))?;
-        section(&mut manifest, "package")?.insert("name".into(), member.into());
-        self.members.push(member.into());
-        write_if_changed(&folder.join("Cargo.toml"), manifest.to_string().as_bytes())
+
+        if folder.exists() {
+            fs::remove_dir_all(&folder)
+                .with_context(|| format!("cannot empty {}", folder.display()))?;
+        }
+        for (name, bytes) in &sources {
+            files::write(&folder.join("src").join(name), bytes)?;
+        }
+        let finished = LIMITS.run(self.compiler(copy, lesson, &program, lint), "")?;
+        if !finished.succeeded {
+            return Ok(Err(finished.output));
+        }
+        files::write(&folder.join(NOTE), if lint { linted } else { plain })?;
+        Ok(Ok(program))
     }
 
-    /// Builds every member's tests. With `lint`, clippy's warnings count as errors.
-    pub fn build(&self, lint: bool) -> Result<Built> {
-        self.write_workspace()?;
-        let mut built = Built::default();
-        self.cargo(&["build"], &[], &mut built)?;
-        if lint {
-            self.cargo(&["clippy"], &["--", "--deny", "warnings"], &mut built)?;
-        }
-        Ok(built)
+    fn compiler(&self, copy: &str, lesson: usize, program: &Path, lint: bool) -> Command {
+        let rustc = env::var_os("RUSTC").unwrap_or("rustc".into());
+        let mut compiler = Command::new(if lint { OsString::from("clippy-driver") } else { rustc });
+        let oldest_rust =
+            self.workspace.get("package").and_then(|it| it.get("rust-version")?.as_str());
+        compiler
+            .arg(Path::new(copy).join("src").join("main.rs"))
+            .args(["--crate-name", "checks", "--edition", &self.toolchain.edition])
+            .args(["-Cstrip=symbols", "-Ccodegen-units=1", "-o"])
+            .arg(program)
+            .args(&self.toolchain.arguments[lesson])
+            .args(self.lints())
+            .args(lint.then_some("--deny=warnings"))
+            .env(verdict::NO_SCENARIO, "1")
+            .env("CARGO_MANIFEST_DIR", &self.lessons[lesson].folder)
+            .envs(oldest_rust.map(|version| ("CARGO_PKG_RUST_VERSION", version)))
+            .current_dir(&self.folder);
+        compiler
     }
 
-    /// The course's own manifest and lock file, so that versions, lints and profiles are the same.
-    fn write_workspace(&self) -> Result<()> {
-        let mut manifest = read_toml(&self.course_root.join("Cargo.toml"))?;
-        let workspace = section(&mut manifest, "workspace")?;
-        workspace.remove("default-members");
-        workspace.insert("members".into(), self.members.clone().into());
-        let dependencies = workspace.get_mut("dependencies").and_then(Value::as_table_mut);
-        for (_, dependency) in dependencies.into_iter().flatten() {
-            if let Some(Value::String(path)) = dependency.get_mut("path") {
-                *path = self.course_root.join(&path).to_string_lossy().into();
+    /// `[workspace.lints]`, as the compiler's flags.
+    fn lints(&self) -> Vec<String> {
+        let mut flags = Vec::new();
+        for (tool, lints) in
+            self.workspace.get("lints").and_then(Value::as_table).into_iter().flatten()
+        {
+            let prefix = if tool == "rust" { String::new() } else { format!("{tool}::") };
+            for (name, setting) in lints.as_table().into_iter().flatten() {
+                let priority = setting.get("priority").and_then(Value::as_integer).unwrap_or(0);
+                let level = setting.get("level").unwrap_or(setting).as_str();
+                flags.extend(level.map(|level| (priority, format!("--{level}={prefix}{name}"))));
             }
         }
-        write_if_changed(&self.folder.join("Cargo.toml"), manifest.to_string().as_bytes())?;
-        fs::read(self.course_root.join("Cargo.lock"))
-            .map_or(Ok(()), |lock| write_if_changed(&self.folder.join("Cargo.lock"), &lock))
-    }
-
-    fn cargo(&self, command: &[&str], last: &[&str], built: &mut Built) -> Result<()> {
-        let build = Build::run(
-            cargo::command()
-                .args(command)
-                .args(["--tests", "--quiet", "--keep-going"])
-                .args(["--message-format", "json", "--target-dir", "target"])
-                .args(last)
-                .current_dir(&self.folder)
-                .stderr(Stdio::inherit()),
-        )?;
-        built.test_binaries.extend(build.executables());
-        for (member, error) in build.errors {
-            *built.errors.entry(member).or_default() += &error;
-        }
-        anyhow::ensure!(build.succeeded || !built.errors.is_empty(), "cargo {} failed", command[0]);
-        Ok(())
+        flags.sort();
+        flags.into_iter().map(|(_, flag)| flag).collect()
     }
 }
 
-fn section<'a>(manifest: &'a mut Table, name: &str) -> Result<&'a mut Table> {
-    manifest
-        .get_mut(name)
-        .and_then(Value::as_table_mut)
-        .with_context(|| format!("a Cargo.toml has no [{name}]"))
-}
-
-fn copy_all_but_exercises(from: &Path, to: &Path) -> Result<()> {
-    for path in entries(from)?.iter().filter(|path| !path.ends_with("src/exercises")) {
-        let target = to.join(path.file_name().unwrap_or_default());
-        if path.is_dir() {
-            copy_all_but_exercises(path, &target)?;
-        } else {
-            write_if_changed(
-                &target,
-                &fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
-            )?;
-        }
+/// The files of the lesson's `src/`, with the answers in place of its exercises.
+fn sources(lesson: &Lesson, answers: &[&Answer]) -> Result<BTreeMap<String, Vec<u8>>> {
+    let is_own = |name: &str| name != "exercises" && !files::is_litter(name);
+    let mut sources = BTreeMap::new();
+    for (name, path) in files::under(&lesson.folder.join("src"), is_own)? {
+        sources.insert(name, files::read(&path)?);
     }
-    Ok(())
-}
-
-/// An untouched file lets cargo skip its crate.
-fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
-    if fs::read(path).is_ok_and(|old| old == bytes) {
-        return Ok(());
+    for Answer { exercise, path, .. } in answers {
+        sources.insert(format!("exercises/{exercise}.rs"), text::read(path)?.into());
     }
-    fs::create_dir_all(path.parent().unwrap_or(path))
-        .and_then(|()| fs::write(path, bytes))
-        .with_context(|| format!("cannot write {}", path.display()))
+    Ok(sources)
 }

@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::process::Limits;
 
+/// With this variable, the harness's `lesson!` builds a program that can only give verdicts.
+pub const NO_SCENARIO: &str = "VRAMLINGS_NO_SCENARIO";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Verdict {
     Passed,
@@ -33,13 +36,6 @@ pub struct Reply {
 pub fn command(program: &Path, exercise: &str, limits: Limits) -> Command {
     let mut command = limits.command(program.as_os_str());
     command.arg(exercise).env("VRAMLINGS_VERDICT", "1");
-    command
-}
-
-/// The command that has a lesson's test program give its verdict on one exercise.
-pub fn test_command(program: &Path, exercise: &str, limits: Limits) -> Command {
-    let mut command = limits.command(program.as_os_str());
-    command.args(["--exact", exercise, "--nocapture", "--quiet"]).env("VRAMLINGS_VERDICT", "1");
     command
 }
 

@@ -1,13 +1,14 @@
 //! The proof that a lesson's checks tell right answers from wrong ones.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, thread};
 
 use anyhow::{Result, bail};
 
 use crate::answers::{self, Answer};
 use crate::course::{Course, Lesson};
+use crate::parallel;
 use crate::process::Limits;
 use crate::scratch::Scratch;
 use crate::verdict::{self, Reply, Verdict};
@@ -45,66 +46,29 @@ pub fn run(course: &Course, options: &Options) -> Result<bool> {
         }
     }
 
-    // Exercises are independent, so one build tries the n-th answer to each of them.
-    let mut scratch = Scratch::new(course);
-    for (lesson, answers) in lessons.iter().zip(&answers) {
-        for nth in 0..answers.iter().map(Vec::len).max().unwrap_or(0) {
-            let batch: Vec<&Answer> =
-                answers.iter().map(|list| list.get(nth).unwrap_or(&list[1])).collect();
-            scratch.add(&member(lesson, nth), lesson, &batch)?;
-        }
-    }
-    let built = scratch.build(options.lint)?;
-
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let scratch = Scratch::new(course, &lessons)?;
     let mut trials = Vec::new();
-    for (lesson, answers) in lessons.iter().zip(&answers) {
-        for (nth, answer) in answers.iter().flat_map(|list| list.iter().enumerate()) {
-            let name = member(lesson, nth);
-            if let Some(errors) = built.errors.get(&name) {
-                let files: Vec<String> = answers
-                    .iter()
-                    .filter_map(|list| Some(list.get(nth)?.path.display().to_string()))
-                    .collect();
-                bail!(
-                    "one of these answers does not build cleanly:\n  {}\n\n{errors}",
-                    files.join("\n  ")
-                );
-            }
-            let Some(binary) = built.test_binaries.get(&name) else {
-                bail!(
-                    "{} did not build\n\n{}",
-                    lesson.name,
-                    built.errors.values().cloned().collect::<String>()
-                );
-            };
-            trials.push((lesson, answer, binary));
-        }
-    }
-    trials.retain(|(_, answer, _)| answer.should_pass || !options.right_only);
-    let (mut sound, mut faults) = (0, 0);
-    let at_once = if device(env::var_os("VRAMLINGS_DEVICE")) == "sim" {
-        thread::available_parallelism().map_or(1, usize::from) * 4
-    } else {
-        CHECKS_AT_ONCE_ON_A_GPU
+    parallel::in_order(
+        &batches(&lessons, &answers),
+        cores,
+        |batch| batch.build(&scratch, options.lint),
+        |built| trials.extend(built),
+    )?;
+    let place = |trial: &Trial| {
+        answers.iter().flatten().flatten().position(|answer| std::ptr::eq(answer, trial.answer))
     };
-    for some in trials.chunks(at_once) {
-        let judged = thread::scope(|scope| {
-            let threads: Vec<_> = some
-                .iter()
-                .map(|&(lesson, answer, binary)| {
-                    scope.spawn(move || judge(lesson, answer, binary, options))
-                })
-                .collect();
-            threads
-                .into_iter()
-                .map(|thread| thread.join().expect("judging does not panic"))
-                .collect::<Result<Vec<_>>>()
-        })?;
-        for (is_sound, report) in judged {
-            crate::print(&report);
-            if is_sound { sound += 1 } else { faults += 1 }
-        }
-    }
+    trials.sort_by_cached_key(place);
+    trials.retain(|trial| trial.answer.should_pass || !options.right_only);
+
+    let (mut sound, mut faults) = (0, 0);
+    let is_on_sim = device(env::var_os("VRAMLINGS_DEVICE")) == "sim";
+    let at_once = if is_on_sim { cores } else { CHECKS_AT_ONCE_ON_A_GPU };
+    let tell = |(is_sound, report): (bool, String)| {
+        crate::print(&report);
+        if is_sound { sound += 1 } else { faults += 1 }
+    };
+    parallel::in_order(&trials, at_once, |trial| trial.judge(&course.root, options), tell)?;
     println!("verify: {sound} answers behave as they should, {faults} do not");
     if faults == 0 && !options.right_only {
         lessons.iter().try_for_each(crate::starters::Starters::save)?;
@@ -112,48 +76,88 @@ pub fn run(course: &Course, options: &Options) -> Result<bool> {
     Ok(faults == 0)
 }
 
-fn member(lesson: &Lesson, nth: usize) -> String {
-    format!("{}_{nth}", lesson.name)
+/// Exercises are independent, so one program tries the n-th answer to each of a lesson's.
+struct Batch<'a> {
+    /// With its index among those that are verified.
+    lesson: (usize, &'a Lesson),
+    nth: usize,
+    /// For each exercise, all its answers.
+    answers: &'a [Vec<Answer>],
 }
 
-/// Whether the answer did as it should on every seed, and a report that says so.
-fn judge(
-    lesson: &Lesson,
-    answer: &Answer,
-    binary: &Path,
-    options: &Options,
-) -> Result<(bool, String)> {
-    let title = format!("{} {} {}", lesson.name, answer.exercise, answer.label);
-    let mut told = None;
-    for seed in 0..options.seeds {
-        let Reply { verdict, printed, .. } = check(binary, &answer.exercise, seed)?;
-        let fault = match (verdict, answer.should_pass) {
-            (Verdict::Passed, true) => continue,
-            (Verdict::Failed(message), false) => {
-                told.get_or_insert(message);
-                continue;
+/// An answer, and a program that has it.
+struct Trial<'a> {
+    lesson: &'a Lesson,
+    answer: &'a Answer,
+    program: PathBuf,
+}
+
+fn batches<'a>(lessons: &'a [Lesson], answers: &'a [Vec<Vec<Answer>>]) -> Vec<Batch<'a>> {
+    let of_lesson = |(lesson, answers): (_, &'a Vec<Vec<Answer>>)| {
+        let most = answers.iter().map(Vec::len).max().unwrap_or(0);
+        (0..most).map(move |nth| Batch { lesson, nth, answers })
+    };
+    lessons.iter().enumerate().zip(answers).flat_map(of_lesson).collect()
+}
+
+impl<'a> Batch<'a> {
+    fn build(&self, scratch: &Scratch, lint: bool) -> Result<Vec<Trial<'a>>> {
+        let Batch { lesson: (index, lesson), nth, answers } = *self;
+        // An exercise with fewer answers is filled in with its reference.
+        let files: Vec<&Answer> = answers.iter().map(|it| it.get(nth).unwrap_or(&it[1])).collect();
+        let tried = answers.iter().filter_map(|list| list.get(nth));
+        match scratch.build(&format!("{}_{nth}", lesson.name), index, &files, lint)? {
+            Ok(program) => {
+                Ok(tried.map(|answer| Trial { lesson, answer, program: program.clone() }).collect())
             }
-            (Verdict::Passed, false) => "passes, but should fail".into(),
-            (Verdict::Failed(message), true) => format!("fails, but should pass\n\n{message}\n"),
-            (Verdict::Stopped(why), _) => format!("gave no verdict\n\n{why}\n{printed}"),
-        };
-        return Ok((false, format!("FAULT {title}: with VRAMLINGS_SEED={seed} it {fault}\n")));
+            Err(errors) => {
+                let files: Vec<String> = tried.map(|it| it.path.display().to_string()).collect();
+                let files = files.join("\n  ");
+                bail!("one of these answers does not build cleanly:\n  {files}\n\n{errors}")
+            }
+        }
     }
-    let message = told.filter(|_| options.messages).map(|message| format!("\n{message}\n\n"));
-    let verdict = if answer.should_pass { "passes" } else { "fails" };
-    Ok((true, format!("ok    {title} {verdict}\n{}", message.unwrap_or_default())))
 }
 
-fn check(binary: &Path, exercise: &str, seed: u64) -> Result<Reply> {
-    let mut command = verdict::test_command(binary, exercise, LIMITS);
-    command
-        .env("VRAMLINGS_DEVICE", device(env::var_os("VRAMLINGS_DEVICE")))
-        .env("VRAMLINGS_SEED", seed.to_string())
-        .env("NO_COLOR", "1")
-        .env_remove("CLICOLOR_FORCE")
-        // A check finds the lines that it quotes from here, inside the scratch workspace.
-        .env("CARGO_MANIFEST_DIR", binary);
-    verdict::ask(command, LIMITS)
+impl Trial<'_> {
+    /// Whether the answer did as it should on every seed, and a report that says so.
+    fn judge(&self, root: &Path, options: &Options) -> Result<(bool, String)> {
+        let Trial { lesson, answer, .. } = self;
+        let title = format!("{} {} {}", lesson.name, answer.exercise, answer.label);
+        let mut told = None;
+        for seed in 0..options.seeds {
+            let Reply { verdict, printed, .. } = self.check(root, seed)?;
+            let fault = match (verdict, answer.should_pass) {
+                (Verdict::Passed, true) => continue,
+                (Verdict::Failed(message), false) => {
+                    told.get_or_insert(message);
+                    continue;
+                }
+                (Verdict::Passed, false) => "passes, but should fail".into(),
+                (Verdict::Failed(message), true) => {
+                    format!("fails, but should pass\n\n{message}\n")
+                }
+                (Verdict::Stopped(why), _) => format!("gave no verdict\n\n{why}\n{printed}"),
+            };
+            return Ok((false, format!("FAULT {title}: with VRAMLINGS_SEED={seed} it {fault}\n")));
+        }
+        let message = told.filter(|_| options.messages).map(|message| format!("\n{message}\n\n"));
+        let verdict = if answer.should_pass { "passes" } else { "fails" };
+        Ok((true, format!("ok    {title} {verdict}\n{}", message.unwrap_or_default())))
+    }
+
+    fn check(&self, root: &Path, seed: u64) -> Result<Reply> {
+        let mut command = verdict::command(&self.program, &self.answer.exercise, LIMITS);
+        command
+            .env("VRAMLINGS_DEVICE", device(env::var_os("VRAMLINGS_DEVICE")))
+            .env("VRAMLINGS_SEED", seed.to_string())
+            .env("NO_COLOR", "1")
+            .env_remove("CLICOLOR_FORCE")
+            // A check looks for the lines that it quotes in the copy, and then in the course.
+            .env("CARGO_MANIFEST_DIR", &self.program)
+            .current_dir(root);
+        verdict::ask(command, LIMITS)
+    }
 }
 
 /// `sim`, unless `VRAMLINGS_DEVICE` names another.

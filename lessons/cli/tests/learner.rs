@@ -1,16 +1,18 @@
-//! The learner's commands, on a course that `init` makes. They build the engine there, so a bare
+//! The learner's commands, on a course that `init` makes. They build lessons there, so a bare
 //! `cargo test` leaves them out.
 
+#[allow(dead_code)]
+#[path = "instructor/support.rs"]
+mod support;
+
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 
-const GALLERY: &str = "lessons/lesson01/src/exercises/gallery.rs";
+use support::{backdate, checkout, reuse_libraries};
 
-fn checkout() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
+const GALLERY: &str = "lessons/lesson01/src/exercises/gallery.rs";
 
 /// The exit code, and all that was printed.
 fn run(folder: &Path, command: &mut Command) -> (i32, String) {
@@ -42,11 +44,13 @@ fn solve(course: &Path, file: &str) {
 #[test]
 #[ignore = "builds a whole course; run it with `cargo test -p vramlings -- --ignored`"]
 fn a_learner_works_through_a_new_course() {
-    let folder = tempfile::tempdir().unwrap();
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let course = &folder.path().join("mon cours é");
     let (status, output) =
         run(folder.path(), Command::new(env!("CARGO_BIN_EXE_vramlings")).arg("init").arg(course));
     assert_eq!(status, 0, "{output}");
+    backdate(course);
+    reuse_libraries(&course.join("target"));
     expect(course, "init .", 2, "not an empty folder");
     expect(course, "list", 0, "░ 0 of ");
     expect(course, "doctor", 0, "backend    sim:0");
@@ -104,14 +108,14 @@ fn a_learner_works_through_a_new_course() {
 
 /// As when a backup is moved back.
 fn a_file_with_an_old_date_is_judged(course: &Path) {
-    let backdate = || {
+    let make_old = || {
         let file = fs::File::options().write(true).open(course.join(GALLERY)).unwrap();
         file.set_modified(UNIX_EPOCH + Duration::from_secs(1 << 30)).unwrap();
     };
-    backdate();
+    make_old();
     expect(course, "check 01/gallery", 1, "Memory grows too fast");
     solve(course, GALLERY);
-    backdate();
+    make_old();
     expect(course, "check 01/gallery", 0, "✓ passed");
 }
 

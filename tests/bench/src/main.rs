@@ -2,6 +2,7 @@
 
 mod engine;
 mod timing;
+mod watch;
 mod workflow;
 
 use std::collections::HashMap;

@@ -23,8 +23,7 @@ pub fn median(mut times: Vec<f64>) -> f64 {
     times[times.len() / 2]
 }
 
-/// What a command printed. It must end with the status `expected`.
-pub fn run(folder: &Path, words: &[&str], expected: i32) -> Result<String> {
+pub fn command(folder: &Path, words: &[&str]) -> Command {
     let mut command = Command::new(words[0]);
     // What cargo tells the benchmark about itself would make the inner builds differ.
     for (name, _) in std::env::vars()
@@ -32,12 +31,17 @@ pub fn run(folder: &Path, words: &[&str], expected: i32) -> Result<String> {
     {
         command.env_remove(name);
     }
-    let output = command
+    command
         .args(&words[1..])
         .current_dir(folder)
         .env("VRAMLINGS_DEVICE", "sim")
-        .env_remove("CARGO_TARGET_DIR")
-        .output();
+        .env_remove("CARGO_TARGET_DIR");
+    command
+}
+
+/// What a command printed. It must end with the status `expected`.
+pub fn run(folder: &Path, words: &[&str], expected: i32) -> Result<String> {
+    let output = command(folder, words).output();
     let output = output.with_context(|| format!("cannot run {}", words[0]))?;
     ensure!(
         output.status.code() == Some(expected),

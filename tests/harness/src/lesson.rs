@@ -28,8 +28,14 @@ impl Lesson {
         Lesson { scenario: Scenario { number, programs }, exercises }
     }
 
+    #[doc(hidden)]
+    pub const fn without_scenario(&self) -> Lesson {
+        Lesson::new(self.scenario.number, &[], self.exercises)
+    }
+
     /// The body of an exercise's test. It does not panic, so no backtrace buries the message.
     pub fn test(&self, exercise: &str) -> ExitCode {
+        // An installed command that is older than the course asks the test.
         if verdict::is_wanted() {
             self.give_verdict(exercise);
         }

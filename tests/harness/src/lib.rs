@@ -72,13 +72,18 @@ macro_rules! lesson {
         const _: ::core::option::Option<&str> = ::core::option_env!("VRAMLINGS_SOURCES");
 
         fn main() -> ::std::process::ExitCode {
-            LESSON.main()
+            // Constants, so that no time goes into the code of what is not run.
+            if const { ::core::option_env!("VRAMLINGS_NO_SCENARIO").is_some() } {
+                const { LESSON.without_scenario() }.answer_the_grader()
+            } else {
+                LESSON.main()
+            }
         }
 
         $(
             #[test]
             fn $exercise() -> ::std::process::ExitCode {
-                LESSON.test(::core::stringify!($exercise))
+                const { LESSON.without_scenario() }.test(::core::stringify!($exercise))
             }
         )+
     };

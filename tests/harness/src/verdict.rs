@@ -10,7 +10,7 @@ use crate::Lesson;
 /// The command keeps only the end of the output, and the verdict must fit in it.
 const MAX_CHARACTERS: usize = 6000;
 
-/// Whether it is the command that runs this test, and not a person.
+/// Whether it is the command that runs this program, and not a person.
 pub(crate) fn is_wanted() -> bool {
     std::env::var_os("VRAMLINGS_VERDICT").is_some()
 }

@@ -34,13 +34,14 @@ use self::report::{Report, one_line};
 use self::roster::Roster;
 use self::scratch::Scratch;
 use self::summary::Summary;
-use self::toolchain::Toolchain;
 use self::work::Submission;
 use self::work::class::{Class, Student};
 use crate::course::{self, Course};
 
 pub use self::program::ensure_gradable;
+pub use self::saved::digest;
 pub use self::terms::Terms;
+pub use self::toolchain::Toolchain;
 
 #[derive(clap::Args)]
 pub struct Options {

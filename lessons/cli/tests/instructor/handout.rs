@@ -100,10 +100,9 @@ fn what_an_instructor_keeps_in_the_course_is_not_handed_out() {
 #[test]
 #[ignore = "builds and tests a whole handout; needs mdbook and actionlint on the PATH"]
 fn a_handouts_tests_book_workflow_and_autograder_work() {
-    // The same place every time, so that a second run reuses the first one's build.
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("handout");
-    let target = folder.with_file_name("handout-target");
-    let _ = fs::remove_dir_all(&folder);
+    let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let (folder, target) = (scratch.path().join("handout"), scratch.path().join("target"));
+    reuse_libraries(&target);
     hand_out(&folder, &["--lessons", "01", "--seed", "5"]);
     let (repository, autograder) = (folder.join("repository"), folder.join("autograder"));
     backdate(&repository);

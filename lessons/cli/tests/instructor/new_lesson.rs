@@ -14,15 +14,21 @@ fn course_with_lesson_60() -> Course {
 #[ignore = "builds crates"]
 fn a_new_lesson_passes_verify_and_is_graded() {
     let course = course_with_lesson_60();
-    // `verify` builds the engine anew, which is quicker without optimising it.
-    let manifest = course.root.join("Cargo.toml");
-    let optimised = read(&manifest);
-    write(&manifest, optimised.replace("opt-level = 2", "opt-level = 0"));
-    let mut verify = vramlings(&course.root);
-    let told = expect_status(verify.args(["verify", "60"]).env("VRAMLINGS_DEVICE", "sim"), 0);
-    assert!(told.contains("4 answers behave as they should, 0 do not"), "{told}");
+    let verify = |status: i32| {
+        let mut verify = vramlings(&course.root);
+        verify.args(["verify", "60", "--seeds", "1", "--lint"]).env("VRAMLINGS_DEVICE", "sim");
+        expect_status(verify.env("CARGO_TARGET_DIR", target()), status)
+    };
+    assert!(verify(0).contains("4 answers behave as they should, 0 do not"));
+    assert!(!course.root.join("target").exists());
 
-    write(&manifest, optimised);
+    // What was built before does not count for an answer that has changed.
+    let wrong = course.root.join("solutions/lesson60/wrong/glance/copy.rs");
+    write(&wrong, read(course.root.join("solutions").join(EXERCISE)));
+    assert!(verify(1).contains("wrong/copy: with VRAMLINGS_SEED=0 it passes"));
+    write(&wrong, read(&wrong).replace("no_grad(", "return no_grad(").replace("))\n", "));\n"));
+    assert!(verify(2).contains("unneeded `return` statement"));
+
     for (student, source) in [("solved", "solutions"), ("untouched", "lessons")] {
         let text = read(course.root.join(source).join(EXERCISE));
         write(course.student(student).join("lessons").join(EXERCISE), text);

@@ -21,7 +21,7 @@ pub fn checkout() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().into()
 }
 
-fn target() -> &'static Path {
+pub fn target() -> &'static Path {
     Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
 }
 
@@ -58,6 +58,32 @@ pub fn backdate(folder: &Path) {
             let date = original.metadata().unwrap().modified().unwrap();
             File::options().write(true).open(copy).unwrap().set_modified(date).unwrap();
         }
+    }
+}
+
+/// Starts a target folder with the libraries that the checkout has built, for a course that was
+/// [`backdate`]d. The compiler replaces a library and never writes into one, so links are safe.
+pub fn reuse_libraries(new_target: &Path) {
+    for part in ["debug/.fingerprint", "debug/build", "debug/deps"] {
+        let (from, to) = (target().join(part), new_target.join(part));
+        // Other tests are building there, and cargo builds again whatever is missed here.
+        let reuse = |file: &Path| {
+            let copy = to.join(file.strip_prefix(&from).unwrap());
+            fs::create_dir_all(copy.parent().unwrap())?;
+            match file.extension().and_then(|ending| ending.to_str()) {
+                Some("rlib" | "rmeta" | "so" | "dylib" | "dll") => fs::hard_link(file, copy),
+                _ if part == "debug/deps" => Ok(()),
+                _ => {
+                    fs::copy(file, &copy)?;
+                    File::options()
+                        .write(true)
+                        .open(copy)?
+                        .set_modified(file.metadata()?.modified()?)
+                }
+            }
+        };
+        let files = WalkDir::new(&from).into_iter().flatten().filter(|it| it.file_type().is_file());
+        files.for_each(|file| drop(reuse(file.path())));
     }
 }
 

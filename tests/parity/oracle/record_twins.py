@@ -26,6 +26,9 @@ WITHOUT_A_CARD = {
     }
 }
 
+# DDP sends its weights' shapes and its buckets' layout through the GPU, and reads them back.
+FOR_DDP = {"ORACLE_SMALL_COPIES": "1"}
+
 
 def recordings(twin: Path) -> dict[str, dict[str, str]]:
     """A scenario that names a card never runs without one."""
@@ -34,6 +37,9 @@ def recordings(twin: Path) -> dict[str, dict[str, str]]:
 
 
 def record(twin: Path, name: str, settings: dict[str, str]) -> None:
+    source = twin.read_text(encoding="utf-8-sig")
+    if "DistributedDataParallel" in source:
+        settings = settings | FOR_DDP
     run = subprocess.run(
         [sys.executable, twin],
         env=os.environ | MACHINE | settings,
@@ -44,7 +50,7 @@ def record(twin: Path, name: str, settings: dict[str, str]) -> None:
     if run.returncode != 0:
         sys.exit(f"{twin} failed, so its {name} stays as it was")
     # Reading as text drops a byte-order mark and carriage returns, as the Rust test does.
-    digest = hashlib.sha256(twin.read_text(encoding="utf-8-sig").encode()).hexdigest()
+    digest = hashlib.sha256(source.encode()).hexdigest()
     header = [
         f"# Printed by PyTorch {version('torch')} on a mock GPU.",
         f"# twin.py sha256 {digest}",

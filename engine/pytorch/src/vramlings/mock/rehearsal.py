@@ -44,6 +44,8 @@ class Rehearsal:
         """What to do about an error that only the mock would cause."""
         if _NO_COMPILING.match(type(error).__module__):
             advice = "The mock cannot compile kernels. Rehearse with TORCH_COMPILE_DISABLE=1."
+        elif "DDP expects same model" in str(error):
+            advice = "DDP reads back what it sends to the GPU. Rehearse with ORACLE_SMALL_COPIES=1."
         elif isinstance(error, RuntimeError) and _NOT_MOCKED.search(str(error)):
             advice = (
                 "The script failed in a CUDA call that is not mocked. For the rehearsal, replace\n"

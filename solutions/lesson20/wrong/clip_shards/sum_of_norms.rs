@@ -1,0 +1,22 @@
+//! Squares add up, and norms do not.
+
+use vramlings_engine::prelude::*;
+
+use crate::group::Group;
+
+pub fn clip(shards: &mut [Tensor], max_norm: f32, group: &Group) -> Result<f32> {
+    let mut squares = Tensor::zeros(&[1], shards[0].device())?;
+    for shard in shards.iter() {
+        squares.add_(shard.clone().pow(2.0)?.sum()?)?;
+    }
+    let mut norm = squares.sqrt()?;
+    group.all_reduce(&mut norm)?;
+    let norm = norm.item()?;
+
+    if norm > max_norm {
+        for shard in shards {
+            shard.mul_(max_norm / norm)?;
+        }
+    }
+    Ok(norm)
+}

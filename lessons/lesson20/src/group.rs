@@ -88,7 +88,17 @@ impl Group {
     /// gradient, which is a [`reduce_scatter`](Self::reduce_scatter), and it saves nothing.
     #[track_caller]
     pub fn all_gather(&self, shard: &Tensor) -> Result<Tensor> {
-        AllGather(self.clone()).apply(&[shard])
+        let mut shape = shard.shape().to_vec();
+        let Some(rows) = shape.first_mut() else {
+            let message = "a tensor without dimensions has no rows; give it the shape [1]";
+            return Err(Error::new(ErrorKind::Shape, "all_gather", message));
+        };
+        *rows *= self.size;
+        let all = self.exchange("all_gather", shard)?;
+        let whole = Tensor::empty(&shape, shard.dtype(), shard.device())?;
+        let join = |all: Vec<Values>| all.iter().map(|part| &part[..]).collect::<Vec<_>>().concat();
+        fill(&whole, all.map(join))?;
+        AllGather { group: self.clone(), whole: Cell::new(Some(whole)) }.apply(&[shard])
     }
 
     /// Sends the tensor's values to every rank, and waits for theirs.
@@ -119,28 +129,22 @@ impl Group {
     }
 }
 
-struct AllGather(Group);
+/// The graph node of `all_gather`.
+struct AllGather {
+    group: Group,
+    /// It is made before forward, so that an explanation names the line that called `all_gather`.
+    whole: Cell<Option<Tensor>>,
+}
 
 impl Function for AllGather {
     const NAME: &str = "AllGatherBackward";
 
-    fn forward(&self, _: &mut Context, inputs: &[Tensor]) -> Result<Tensor> {
-        let (AllGather(group), shard) = (self, &inputs[0]);
-        let mut shape = shard.shape().to_vec();
-        let Some(rows) = shape.first_mut() else {
-            let message = "a tensor without dimensions has no rows; give it the shape [1]";
-            return Err(Error::new(ErrorKind::Shape, "all_gather", message));
-        };
-        *rows *= group.size;
-        let all = group.exchange("all_gather", shard)?;
-        let whole = Tensor::empty(&shape, shard.dtype(), shard.device())?;
-        let join = |all: Vec<Values>| all.iter().map(|part| &part[..]).collect::<Vec<_>>().concat();
-        fill(&whole, all.map(join))?;
-        Ok(whole)
+    fn forward(&self, _: &mut Context, _: &[Tensor]) -> Result<Tensor> {
+        Ok(self.whole.take().expect("forward runs once"))
     }
 
     fn backward(&self, _: &Context, grad: Tensor) -> Result<Vec<Option<Tensor>>> {
-        Ok(vec![Some(self.0.reduce_scatter(&grad)?)])
+        Ok(vec![Some(self.group.reduce_scatter(&grad)?)])
     }
 }
 

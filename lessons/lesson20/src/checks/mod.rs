@@ -62,7 +62,7 @@ impl<Output> Job<'_, Output> {
             let mut arguments = (self.prepare)(group, device)?;
             lab.step("arguments");
             let (output, usage) =
-                lab.measure("afterwards", || (self.run)(group, device, &mut arguments))?;
+                lab.measure::<Output>("afterwards", || (self.run)(group, device, &mut arguments))?;
             lab.expect_on_device(group.values_sent(), usage)?;
             let results = vec![(self.read)(&arguments, &output)?];
             Ok(Outcome { _arguments: arguments, output, usage, results })

@@ -44,6 +44,52 @@ function judged(guess, value, words) {
   return `${percent <= 10 ? "Close: " : ""}${percent}% too ${direction}. ${facts}.`;
 }
 
+/**
+ * Reads "9.25", "9,25 MiB", "9472kb" or "4 MiB + 512 B". People write MB for MiB, so it counts as that.
+ * @param {string} text @param {number} unit The bytes of the unit that is meant if none is typed.
+ * @returns {number} NaN if it is no amount.
+ */
+function bytesIn(text, unit) {
+  const terms = text.replace(/^\s*\+/, "").split("+").map((term) => {
+    const { amount, word } = numberIn(term);
+    const typed = /^(?:([kmg])(?:i?b|i|(?:ilo|ibi|ega|ebi|iga)bytes?)?|b|bytes?)$/.exec(word);
+    return amount * (typed ? KIB ** " kmg".indexOf(typed[1] ?? " ") : word ? NaN : unit);
+  });
+  return Math.round(sum(terms));
+}
+
+/** A number, and the word after it. @param {string} text */
+function numberIn(text) {
+  const [, digits = "", word = ""] = /^(?:about|[~≈+])?\s*([\d.,_ ]*\d\.?)\s*([a-z]*)$/.exec(text.trim().toLowerCase()) ?? [];
+  // A comma or a space before three digits groups thousands. Any other comma is a decimal comma.
+  const plain = digits.replace(/(?<=^[1-9][\d,_ ]*)[,_ ](?=\d{3}(?!\d))/g, "").replace(",", ".");
+  return { amount: /^(\d{1,15}\.?\d*|\.\d+)$/.test(plain) ? Number(plain) : NaN, word };
+}
+
+/**
+ * Where the browser keeps a box's answer. A browser that blocks storage only forgets it.
+ * @typedef {{ text: string, unit: string }} Guess The text is empty if the reader skipped.
+ * @param {HTMLElement} box
+ */
+function memoryOf(box) {
+  const key = `vramlings-prediction-v1 ${location.pathname} ${Object.values(box.dataset).join(" ")}`;
+  /** @template T @param {() => T} use */
+  const ifAllowed = (use) => {
+    try {
+      return use();
+    } catch {
+      return null;
+    }
+  };
+  return {
+    /** @returns {Guess | null} */
+    recall: () => ifAllowed(() => JSON.parse(localStorage.getItem(key) ?? "null")),
+    /** @param {Guess} guess */
+    keep: (guess) => ifAllowed(() => localStorage.setItem(key, JSON.stringify(guess))),
+    forget: () => ifAllowed(() => localStorage.removeItem(key)),
+  };
+}
+
 /** Keeps the fold after the box shut until the reader has answered, or skipped. @param {HTMLElement} box */
 function askForPrediction(box) {
   const { value, isBytes } = answerOf(box);
@@ -67,27 +113,51 @@ function askForPrediction(box) {
   );
   /** @param {number} amount */
   const words = (amount) => (isBytes ? size(amount) : `${amount}`);
-  /** @param {string} text */
+  /** Shows the verdict and the fold, or with no verdict, asks the question. @param {string} text */
   const reveal = (text) => {
     verdict.textContent = text;
-    fold.classList.remove("predict-waiting");
-    fold.open = true;
+    fold.classList.toggle("predict-waiting", !text);
+    fold.open = Boolean(text);
+    skip.textContent = text ? "Ask again" : "Skip";
+  };
+  const memory = memoryOf(box);
+  const judge = () => {
+    const guess = isBytes ? bytesIn(input.value, UNITS[unit.value]) : numberIn(input.value).amount;
+    if (Number.isNaN(guess)) {
+      verdict.textContent = isBytes ? "Enter an amount, such as 12, 0.5 GiB or 512 B." : "Enter a number, such as 12.";
+      return;
+    }
+    memory.keep({ text: input.value, unit: unit.value });
+    reveal(judged(guess, value, words));
+  };
+  const giveUp = () => {
+    memory.keep({ text: "", unit: unit.value });
+    reveal(`It is ${words(value)}.`);
+  };
+  const askAgain = () => {
+    memory.forget();
+    [input.value, unit.hidden] = ["", false];
+    reveal("");
   };
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    // A comma before three digits groups thousands. Any other is a decimal comma.
-    const typed = input.value.trim().replace(/(?<=^[1-9][\d,]*),(?=\d{3}\b)/g, "").replace(",", ".");
-    if (/^\+?(\d{1,15}\.?\d*|\.\d+)$/.test(typed)) {
-      reveal(judged(isBytes ? Math.round(Number(typed) * UNITS[unit.value]) : Number(typed), value, words));
-    } else {
-      verdict.textContent = "Enter a number, such as 12 or 0.5.";
-    }
+    judge();
   });
-  skip.addEventListener("click", () => reveal(`It is ${words(value)}.`));
+  // A unit that is typed takes the place of the menu.
+  input.addEventListener("input", () => (unit.hidden = /\d\s*[a-z]/i.test(input.value)));
+  skip.addEventListener("click", () => (fold.classList.contains("predict-waiting") ? giveUp() : askAgain()));
   window.addEventListener("beforeprint", () => (fold.open = true));
   keepArrowKeys(form);
-  fold.classList.add("predict-waiting");
   box.append(form, verdict);
+
+  reveal("");
+  const earlier = memory.recall();
+  if (earlier) {
+    [input.value, unit.value] = [earlier.text, earlier.unit];
+    input.dispatchEvent(new Event("input"));
+    if (earlier.text) judge();
+    else giveUp();
+  }
 }
 
 document.querySelectorAll("div.predict").forEach((box) => askForPrediction(/** @type {HTMLElement} */ (box)));

@@ -55,6 +55,16 @@ const withCode = (text) =>
 /** @param {string} text */
 const remark = (text) => dom("p", { class: "vram-remark" }, text);
 
+/** Also calls back at the start, or once a fold around the element opens. @param {HTMLElement} element @param {(width: number) => void} adapt */
+function onWidthChange(element, adapt) {
+  let known = 0;
+  new ResizeObserver(([{ contentRect }]) => {
+    const width = Math.floor(contentRect.width);
+    if (width && width !== known) requestAnimationFrame(() => adapt(width));
+    known = width || known;
+  }).observe(element);
+}
+
 /** mdbook turns the page on an arrow key. @param {HTMLElement} element */
 function keepArrowKeys(element) {
   element.addEventListener("keydown", (event) => event.key.startsWith("Arrow") && event.stopPropagation());

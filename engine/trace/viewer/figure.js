@@ -1,6 +1,8 @@
 // Brings each <figure class="vram"> to life: one slider drives the timeline and the panels.
 "use strict";
 
+/** @typedef {{ graphWidth: number, isUnfolded: boolean, toggleFolding(): void }} View */
+
 /** @param {Element} figure */
 function bringToLife(figure) {
   const data = dataOf(figure);
@@ -18,11 +20,11 @@ function bringToLife(figure) {
   const readout = dom("div");
   const panels = /** @type {const} */ ([
     ["holders", "Who holds it", "", holders],
-    ["source", "Source", "with the live bytes that each line made", source],
     ["graph", "Graph", "holder → backward nodes, and the tensors that each saved", graph],
+    ["source", "Source", "with the live bytes that each line made", source],
     ["map", "Segments", "what is reserved, block by block; hatched is free", segments],
   ]).map(([key, heading, hint, draw]) => {
-    const body = dom("div", { class: "vram-body", tabindex: 0, role: "group", "aria-label": `${heading}, in ${name}` });
+    const body = dom("div", { class: "vram-body", role: "group", "aria-label": `${heading}, in ${name}` });
     const head = dom("div", { class: "vram-heading" }, dom("b", {}, heading), ` ${hint}`);
     return { section: dom("div", { class: `vram-panel vram-${key}` }, head, body), body, draw };
   });
@@ -38,6 +40,19 @@ function bringToLife(figure) {
     dom("div", { class: "vram-panels" }, ...panels.map((panel) => panel.section)),
   );
 
+  const graphBody = /** @type {HTMLElement} */ (view.querySelector(".vram-graph .vram-body"));
+  const drawGraph = () => graphBody.replaceChildren(...graph(data, frames[slider.valueAsNumber], settings));
+  /** @type {View} */
+  const settings = {
+    graphWidth: 260,
+    isUnfolded: false,
+    toggleFolding() {
+      settings.isUnfolded = !settings.isUnfolded;
+      drawGraph();
+      graphBody.querySelector("button")?.focus({ preventScroll: settings.isUnfolded });
+    },
+  };
+
   /** @type {ReturnType<typeof timeline> | undefined} */
   let line;
   /** @param {number} wanted */
@@ -51,7 +66,7 @@ function bringToLife(figure) {
     line?.mark(index);
     readout.replaceChildren(...figures(data, frame));
     for (const { section, body, draw } of panels) {
-      body.replaceChildren(...draw(data, frame));
+      body.replaceChildren(...draw(data, frame, settings));
       section.hidden = !body.childElementCount;
     }
   };
@@ -67,35 +82,27 @@ function bringToLife(figure) {
   plot.addEventListener("mousemove", (event) => event.buttons === 1 && point(event));
   keepArrowKeys(view);
 
-  // The timeline is drawn at its real width, so that its text stays legible on a phone.
-  let drawnWidth = 0;
-  new ResizeObserver(() =>
-    requestAnimationFrame(() => {
-      if (!plot.clientWidth || plot.clientWidth === drawnWidth) return;
-      drawnWidth = plot.clientWidth;
-      line = timeline(data, drawnWidth);
-      line.mark(slider.valueAsNumber);
-      plot.replaceChildren(line.chart);
-      slider.style.setProperty("--slot", `${line.slot}px`);
-    }),
-  ).observe(plot);
+  // Both are drawn at their real width, so that their text stays legible on a phone.
+  onWidthChange(plot, (width) => {
+    line = timeline(data, width);
+    line.mark(slider.valueAsNumber);
+    plot.replaceChildren(line.chart);
+    slider.style.setProperty("--slot", `${line.slot}px`);
+  });
+  onWidthChange(graphBody, (width) => {
+    settings.graphWidth = width;
+    drawGraph();
+  });
 
   figure.append(view);
   figure.classList.add("vram-live");
   show(mostTelling(frames));
 }
 
-/**
- * The fullest step. A program that ran out of memory opens at that moment instead, unless it
- * simply grew until then: the step before shows the same, and has a graph too.
- * @param {Frame[]} frames
- */
+/** The moment at which the program ran out of memory, or else its fullest step. @param {Frame[]} frames */
 function mostTelling(frames) {
-  const last = frames.length - 1;
-  const allocated = frames.map((frame) => (isEnding(frame) ? -1 : sum(frame.layers)));
-  const fullest = allocated.lastIndexOf(Math.max(...allocated));
-  const simplyGrew = fullest === last - 1 && 2 * allocated[fullest] > sum(frames[last].layers);
-  return isEnding(frames[last]) && !simplyGrew ? last : fullest;
+  const allocated = frames.map((frame) => (isEnding(frame) ? Infinity : sum(frame.layers)));
+  return allocated.lastIndexOf(Math.max(...allocated));
 }
 
 document.querySelectorAll("figure.vram").forEach(bringToLife);

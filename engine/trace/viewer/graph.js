@@ -2,111 +2,107 @@
 "use strict";
 
 /**
- * A holder heads its chains. A chain runs to the right, each branch starts a new row, and the
- * tensors hang below the node that saved them.
- * @param {Data} data @param {Frame} frame
+ * A holder heads its chains, and the tensors hang below the node that saved them.
+ * @param {Data} data @param {Frame} frame @param {View} view
  */
-function graph({ shared, layers }, frame) {
+function graph(data, frame, { graphWidth, isUnfolded, toggleFolding }) {
   if (frame.graph === undefined) return [];
-  const { nodes, tensors, links, shares, omitted } = /** @type {Graph} */ (shared[frame.graph]);
-  if (!nodes.length) return [remark("The program holds nothing but the model's own tensors.")];
-  const [INDENT, GAP, NODE_HEIGHT, TENSOR_HEIGHT] = [26, 16, 24, 32];
+  const whole = /** @type {Graph} */ (data.shared[frame.graph]);
+  if (!whole.nodes.length) return [remark("The program holds nothing but the model's own tensors.")];
+  const { boxes, chips } = boxesOf(data, whole, graphWidth);
+  const holders = boxes.filter((box) => !box.parent);
+  if (!isUnfolded) holders.forEach(fold);
+  const { placed, height, folded } = place(holders, graphWidth, (rank) => (isUnfolded ? Infinity : rank ? 1 : 3));
 
-  const boxes = nodes.map(([id, parent, hidden]) => {
-    const [name, place] = /** @type {[string, string]} */ (shared[id]);
-    const label = parent === null ? cut(name.replaceAll("`", ""), 70) : cut(name.replace(/Backward\d*$/, "") || name, 24);
-    const own = label.length * 7.2 + 22;
-    return { name, place, label, parent, hidden, own, width: own, height: NODE_HEIGHT, x: 1, y: 0, row: 0 };
-  });
-  const chips = tensors.map(([owner, id, count]) => {
-    const [bytes, layer, why] = /** @type {[string, number, string]} */ (shared[id]);
-    const [label, reason] = [count > 1 ? `${bytes} × ${count}` : bytes, cut(why.replace(/^saved /, "") || "its storage", 24)];
-    const [box, width] = [boxes[owner], Math.max(label.length * 7.2, reason.length * 5.8) + 18];
-    const below = box.height + 7;
-    box.height = below + TENSOR_HEIGHT;
-    const inset = box.parent === null ? INDENT : 0;
-    box.width = Math.max(box.width, inset + width);
-    return { box, inset, below, width, label, reason, layer, why };
-  });
+  const edges = [
+    ...placed.flatMap(edgeTo),
+    ...whole.links.flatMap(([from, to]) => link(boxes[from], boxes[to])),
+    ...whole.shares.flatMap(([node, chip]) => share(boxes[node], chips[chip], data)),
+  ];
+  const shapes = placed.flatMap((box) => [...shapeOf(box), ...box.chips.flatMap((chip) => shapeOfChip(chip, data))]);
+  const summary = `${counted(holders.length, "holder")}, with the nodes and tensors that they keep`;
+  const drawing = svg("svg", { width: graphWidth, height, role: "img", "aria-label": summary }, svg("g", { class: "vram-edges" }, ...edges), ...shapes);
 
-  /** @type {number[]} */
-  const rowHeights = [];
-  boxes.forEach((box, index) => {
-    const parent = box.parent === null ? null : boxes[box.parent];
-    const continuesRow = box.parent === index - 1 && parent?.parent !== null;
-    if (!continuesRow) rowHeights.push(0);
-    box.row = rowHeights.length - 1;
-    rowHeights[box.row] = Math.max(rowHeights[box.row], box.height + 12);
-    if (!parent) return;
-    // A running sum stays in one column, so that its terms line up.
-    const isSum = !continuesRow && parent.name === box.name && parent.parent !== null;
-    box.x = parent.x + (parent.parent === null ? INDENT : isSum ? 0 : parent.width + GAP);
-  });
-  for (const box of boxes) box.y = 1 + sum(rowHeights.slice(0, box.row));
+  const footer = remark(whole.omitted ? `${whole.omitted} more holders, nodes and tensors are not drawn.` : "");
+  if (isUnfolded || placed.length < boxes.length) {
+    const words = isUnfolded ? "Fold" : folded ? `Show ${counted(folded, "more node")}` : "Show each node";
+    const button = dom("button", { type: "button", "aria-expanded": `${isUnfolded}` }, words);
+    button.addEventListener("click", toggleFolding);
+    footer.prepend(button);
+  }
+  return footer.textContent ? [drawing, footer] : [drawing];
+}
 
-  const [edges, shapes] = [svg("g", { class: "vram-edges" }), svg("g")];
-  /** @param {string} d @param {number} x @param {number} y @param {string} style */
-  const arrow = (d, x, y, style = "") => edges.append(svg("path", { d, class: style }), svg("path", { d: `M${x - 5} ${y - 3}l5 3l-5 3` }));
-  for (const box of boxes) {
-    const level = box.y + NODE_HEIGHT / 2;
-    const parent = box.parent === null ? null : boxes[box.parent];
-    if (parent?.row === box.row) {
-      arrow(`M${parent.x + parent.own} ${level}H${box.x}`, box.x, level);
-    } else if (parent?.parent === null) {
-      arrow(`M${parent.x + 10} ${parent.y + NODE_HEIGHT}V${level - 6}q0 6 6 6H${box.x}`, box.x, level);
-    } else if (parent && parent.x === box.x) {
-      edges.append(svg("path", { d: `M${box.x + 14} ${parent.y + NODE_HEIGHT}V${box.y}m-3 -5l3 5l3 -5` }));
-    } else if (parent) {
-      arrow(`M${parent.x + parent.own} ${parent.y + NODE_HEIGHT / 2}H${box.x - 11}V${level - 4}q0 4 4 4H${box.x}`, box.x, level);
-    }
-    shapes.append(
-      svg(
-        "g",
-        { class: parent ? "vram-node" : "vram-holder" },
-        svg("title", {}, parent ? `${box.name} at ${box.place}` : box.name),
-        svg("rect", { x: box.x, y: box.y, width: box.own, height: NODE_HEIGHT, rx: parent ? 12 : 5 }),
-        svg("text", { x: box.x + box.own / 2, y: level + 4 }, box.label),
-      ),
-    );
-    if (box.hidden) {
-      const isLast = !boxes.some((other) => other.row === box.row && other.x > box.x);
-      const place = isLast ? { x: box.x + box.own + 6, y: level + 4 } : { x: box.x + 4, y: box.y + box.height + 11 };
-      shapes.append(svg("text", { class: "vram-more", ...place }, `+${box.hidden} more`));
-    }
+/** @param {Box} box */
+const topOf = (box) => box.row?.y ?? 0;
+
+/** @param {Box} box */
+const levelOf = (box) => topOf(box) + NODE_HEIGHT / 2;
+
+/** A line that starts with `start`, and ends in an arrow at the left side of a box. @param {string} start @param {Box} box */
+function arrowTo(start, box, style = "") {
+  return [svg("path", { d: `${start} ${box.x} ${levelOf(box)}`, class: style }), svg("path", { d: `M${box.x - 5} ${levelOf(box) - 3}l5 3l-5 3` })];
+}
+
+/** @param {Box} box */
+function edgeTo(box) {
+  const { parent } = box;
+  if (!parent?.row) return [];
+  const fromTheSide = `M${parent.x + parent.own} ${levelOf(parent)}`;
+  if (parent.row === box.row) return arrowTo(`${fromTheSide}L`, box);
+  if (!isFork(parent)) {
+    // The chain goes round below its row, as a line of text does.
+    const gutter = parent.row.y + parent.row.height + ROW_GAP / 2;
+    return arrowTo(`${fromTheSide}H${parent.x + parent.width + 7}V${gutter}H${box.x - 9}V${levelOf(box)}L`, box);
   }
-  for (const [from, to] of links) {
-    const [start, end] = [boxes[from], boxes[to]];
-    if (from === to) {
-      const loop = `M${start.x + start.own - 10} ${start.y}c0 -14 -26 -14 -26 0m-2 -6l2 6l5 -4`;
-      edges.append(svg("path", { class: "vram-loop", d: loop }));
-      continue;
-    }
-    const [x, y, level] = [start.x + start.own / 2, start.y + NODE_HEIGHT, end.y + NODE_HEIGHT / 2];
-    arrow(`M${x} ${y}C${x} ${y + 20} ${end.x - 24} ${level} ${end.x} ${level}`, end.x, level, "vram-link");
-  }
-  for (const [node, index] of shares) {
-    const [box, chip] = [boxes[node], chips[index]];
-    const [x, y] = [box.x + box.own / 2, box.y + NODE_HEIGHT];
-    const side = chip.box.x + chip.inset + (x > chip.box.x ? chip.width : 0);
-    const level = chip.box.y + chip.below + TENSOR_HEIGHT / 2;
-    edges.append(svg("path", { d: `M${x} ${y}Q${x} ${level} ${side} ${level}`, style: `stroke:${layers[chip.layer][1]}` }));
-  }
-  for (const { box, inset, below, width, label, reason, layer, why } of chips) {
-    const [x, y, [kind, colour]] = [box.x + inset, box.y + below, layers[layer]];
-    edges.append(svg("path", { d: `M${x + 20} ${y - 7}V${y}`, style: `stroke:${colour}` }));
-    shapes.append(
-      svg(
-        "g",
-        { class: "vram-tensor", style: `--kind:${colour}` },
-        svg("title", {}, `${label}, ${kind}${why && ` (${why})`}`),
-        svg("rect", { x, y, width, height: TENSOR_HEIGHT, rx: 4 }),
-        svg("text", { x: x + 9, y: y + 14 }, label),
-        svg("text", { x: x + 9, y: y + 26 }, reason),
-      ),
-    );
-  }
-  const width = Math.max(...boxes.map((box) => box.x + box.width + (box.hidden ? 70 : 2)));
-  const summary = `${counted(nodes.length, "holder or node")}, and the tensors that they keep`;
-  const drawing = svg("svg", { width, height: sum(rowHeights) + 2, role: "img", "aria-label": summary }, edges, shapes);
-  return omitted ? [drawing, remark(`${omitted} more holders, nodes and tensors are not drawn.`)] : [drawing];
+  const trunk = `M${parent.x + 10} ${topOf(parent) + shapeHeight(parent)}`;
+  if (box.x > parent.x + 10) return arrowTo(`${trunk}V${levelOf(box) - 6}q0 6 6 6L`, box);
+  return [svg("path", { d: `${trunk}V${topOf(box)}m-3 -5l3 5l3 -5` })];
+}
+
+/** An edge that the tree does not have. @param {Box} from @param {Box} to */
+function link(from, to) {
+  if (!from.row || !to.row) return [];
+  if (from === to) return [svg("path", { class: "vram-loop", d: `M${from.x + from.own - 10} ${topOf(from)}c0 -11 -26 -11 -26 0m-2 -6l2 6l5 -4` })];
+  const [x, y] = [from.x + from.own / 2, topOf(from) + shapeHeight(from)];
+  return arrowTo(`M${x} ${y}C${x} ${y + 20} ${Math.max(0, to.x - 24)} ${levelOf(to)}`, to, "vram-link");
+}
+
+/** A curve to tensors that hang on a nearby box. Longer ones would cover the drawing. @param {Box} box @param {Chip} chip @param {Data} data */
+function share(box, chip, { layers }) {
+  const isNear = !box.parent || [box.parent, box.parent.parent].includes(chip.box) || chip.box.parent === box;
+  if (!box.row || !chip.box.row || !isNear) return [];
+  const [x, y] = [box.x + box.own / 2, topOf(box) + shapeHeight(box)];
+  const [left, level] = [chip.box.x + chip.dx, topOf(chip.box) + chip.dy + CHIP_HEIGHT / 2];
+  const side = x > left ? left + chip.width : left;
+  return [svg("path", { class: "vram-share", d: `M${x} ${y}Q${x} ${level} ${side} ${level}`, style: `stroke:${layers[chip.layer][1]}` })];
+}
+
+/** @param {Box} box */
+function shapeOf(box) {
+  const [x, y] = [box.x, topOf(box)];
+  const shape = svg(
+    "g",
+    { class: !box.parent ? "vram-holder" : box.nodes > 1 ? "vram-node vram-folded" : "vram-node" },
+    svg("title", {}, box.title),
+    svg("rect", { x, y, width: box.own, height: shapeHeight(box), rx: box.parent ? 12 : 5 }),
+    ...box.lines.map((line, index) => svg("text", { x: x + box.own / 2, y: y + 16 + LINE_HEIGHT * index }, line)),
+  );
+  const more = { class: "vram-more", x: x + (isFork(box) ? INDENT : 4), y: y + box.height - 2 };
+  return box.hidden ? [shape, svg("text", more, `+${box.hidden} more`)] : [shape];
+}
+
+/** @param {Chip} chip @param {Data} data */
+function shapeOfChip({ box, dx, dy, width, label, reason, layer, why }, { layers }) {
+  const [x, y, [kind, colour]] = [box.x + dx, topOf(box) + dy, layers[layer]];
+  const hangs = dx + 20 < box.own - 6;
+  return svg(
+    "g",
+    { class: "vram-tensor", style: `--kind:${colour}` },
+    svg("title", {}, `${label}, ${kind}${why && ` (${why})`}`),
+    svg("path", { d: hangs ? `M${x + 20} ${y - 7}v7` : dx > INDENT ? `M${x - 6} ${y + CHIP_HEIGHT / 2}h6` : `M${x + 6} ${y - 7}v7` }),
+    svg("rect", { x, y, width, height: CHIP_HEIGHT, rx: 4 }),
+    svg("text", { x: x + 9, y: y + 14 }, label),
+    svg("text", { x: x + 9, y: y + 26 }, reason),
+  );
 }

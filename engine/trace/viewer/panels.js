@@ -23,11 +23,13 @@ function figures(data, frame) {
   if (refused && !isEnding(frame)) notes.unshift(`A request for ${size(refused)} did not fit, and the program went on.`);
   const kinds = data.layers.flatMap(([name, colour], layer) => {
     const bytes = frame.layers[layer];
-    if (!bytes && !data.frames.some((other) => !isEnding(other) && other.layers[layer])) return [];
+    if (!bytes && !data.frames.some((other) => other.layers[layer])) return [];
     const swatch = dom("i", { style: `background:${colour}` });
     return [dom("span", { class: bytes ? "" : "vram-absent", "data-kind": name, "data-bytes": bytes }, swatch, `${name} `, dom("b", {}, size(bytes)))];
   });
-  const keys = ["peak", "reserved"].map((name) => dom("span", {}, dom("i", { class: `vram-key-${name}` }), name));
+  /** @param {string} style @param {string} name */
+  const key = (style, name) => dom("span", {}, dom("i", { class: `vram-key-${style}` }), name);
+  const keys = [key("peak", "peak"), key("reserved", "reserved"), ...(data.frames.some(isEnding) ? [key("refused", "did not fit")] : [])];
   return [
     dom("div", { class: "vram-tiles" }, ...first, tile("peak", frame.peak), tile("reserved", frame.reserved)),
     dom("div", { class: "vram-legend" }, ...kinds, ...keys),
@@ -49,13 +51,13 @@ function holders({ shared, isSnapshot }, frame) {
       const [, amount = "", rest = line] = /^(.*?B)( in .*)$/.exec(line) ?? [];
       cards.push(dom("div", { class: "vram-holding" }, dom("div", {}, dom("b", {}, amount), ...withCode(rest))));
     } else if (row) {
-      card.append(dom("span", { class: "vram-amount" }, row[1]), dom("span", { class: "vram-path" }, row[2]));
+      card.append(dom("span", { class: "vram-amount" }, row[1]), dom("span", { class: "vram-path" }, ...withCode(row[2])));
     } else {
       const style = line.startsWith("   ") ? "vram-maker" : line.endsWith(".") ? "vram-verdict" : "";
       card.append(dom("div", { class: style }, ...withCode(line.trim())));
     }
   }
-  return cards.length ? cards : [remark(isEnding(frame) ? "See the check's message." : "Nothing is allocated.")];
+  return cards.length ? cards : [remark("Nothing is allocated.")];
 }
 
 /** @param {Data} data @param {Frame} frame */
@@ -97,14 +99,24 @@ function segments({ shared, layers, frames }, frame) {
       // However small a tensor is, it must show: it keeps the whole segment reserved.
       const least = piecesOf(id).length <= 4 ? 3 : 0;
       const fill = layer === null ? "" : `background:${layers[layer][1]};min-width:${least}px`;
-      return dom("i", { style: `flex-grow:${bytes};${fill}`, title: `${size(bytes)} ${what}` });
+      const label = layer === null ? [dom("b", { class: size(bytes).length > 6 ? "vram-long" : "" }, size(bytes))] : [];
+      return dom("i", { style: `flex-grow:${bytes};${fill}`, title: `${size(bytes)} ${what}` }, ...label);
     });
     const place = { class: "vram-segment", "data-bytes": bytesOf(id), title: size(bytesOf(id)), style: `width:${(100 * bytesOf(id)) / fullWidth}%` };
     return dom("div", place, dom("div", {}, ...pieces), dom("span", {}, size(bytesOf(id))));
   });
   if (!boxes.length) return [remark("Nothing is reserved.")];
   const hidden = frame.reserved - sum(frame.segments.map(bytesOf));
-  const free = isEnding(frame) ? "" : ` ${size(frame.reserved - sum(frame.layers))} is reserved but free.`;
+  const holes = frame.segments.flatMap(piecesOf).flatMap(([bytes, layer]) => (layer === null ? [bytes] : []));
+  const free = ` ${size(frame.reserved - sum(frame.layers))} is reserved but free${holes.length ? `, ${hidden ? "partly " : ""}in ${sizesOf(holes)}` : ""}.`;
   const rest = hidden ? `, and ${size(hidden)} in smaller ones that are not drawn` : "";
   return [dom("div", { class: "vram-segments" }, ...boxes), remark(`${counted(boxes.length, "segment")}${rest}.${free}`)];
+}
+
+/** The largest first, such as "3 holes of 40 MiB, 1 hole of 2 MiB and 5 smaller holes". @param {number[]} holes */
+function sizesOf(holes) {
+  const largest = [...new Set(holes)].sort((a, b) => b - a).slice(0, 3);
+  const parts = largest.map((bytes) => `${counted(holes.filter((hole) => hole === bytes).length, "hole")} of ${size(bytes)}`);
+  const smaller = holes.filter((hole) => !largest.includes(hole)).length;
+  return new Intl.ListFormat("en-GB").format(smaller ? [...parts, counted(smaller, "smaller hole")] : parts);
 }

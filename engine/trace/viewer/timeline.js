@@ -18,8 +18,16 @@ function timeline({ frames, layers }, width) {
   /** @param {number} index */
   const middle = (index) => left + slot * (index + 0.5);
 
+  // Labels that do not fit side by side are slanted, steeply enough to keep the first ones in view.
+  const names = frames.map((frame) => cut(frame.label, 28));
+  const lengths = names.map((name) => name.length * 7);
+  const allFit = lengths.every((length) => length <= slot);
+  const cosine = Math.min(slot < 22 ? 0.5 : 0.82, ...lengths.map((length, index) => middle(index) / length));
+  const slant = !allFit && slot >= 14 ? Math.acos(cosine) : 0;
+  const below = 22 + Math.max(...lengths) * Math.sin(slant) * 0.95;
+
   const cursor = svg("rect", { class: "vram-cursor", y: top - 6, width: Math.max(slot, 3), height: height + 6, rx: 4 });
-  const chart = svg("svg", { width, height: top + height + 22, "aria-hidden": "true" }, cursor);
+  const chart = svg("svg", { width, height: top + height + below, "aria-hidden": "true" }, cursor);
 
   const unit = most >= 4 * GIB ? "GiB" : most >= 4 * MIB ? "MiB" : "KiB";
   const power = 10 ** Math.floor(Math.log10(most / UNITS[unit] / 5));
@@ -63,7 +71,6 @@ function timeline({ frames, layers }, width) {
     );
   }
 
-  // The chosen step's label comes first, and the others where there is room.
   const labels = svg("g");
   chart.append(labels);
   /** @param {number} chosen */
@@ -72,14 +79,18 @@ function timeline({ frames, layers }, width) {
     labels.replaceChildren();
     /** @type {[number, number][]} */
     const taken = [];
-    for (const index of [chosen, ...frames.keys()]) {
-      const label = cut(frames[index].label, 28);
-      const half = label.length * 3.3 + (slot < 20 ? 16 : 3);
-      const x = clamp(middle(index), label.length * 3.5, width - label.length * 3.5);
-      if (taken.some(([from, to]) => x - half < to && x + half > from)) continue;
-      taken.push([x - half, x + half]);
+    // Where only some labels have room, the chosen step's comes first.
+    for (const index of [chosen, ...[...frames.keys()].filter((index) => index !== chosen)]) {
       const style = `vram-label ${index === chosen ? "vram-chosen" : ""} ${isEnding(frames[index]) ? "vram-alarm" : ""}`;
-      labels.append(svg("text", { class: style, x, y: top + height + 16 }, label));
+      const half = lengths[index] / 2;
+      const x = clamp(middle(index), half, width - half);
+      if (slant) {
+        const transform = `translate(${middle(index) + 3} ${top + height + 12}) rotate(${(-slant * 180) / Math.PI})`;
+        labels.append(svg("text", { class: `${style} vram-slanted`, transform }, names[index]));
+      } else if (allFit || taken.every(([from, to]) => x - half >= to || x + half <= from)) {
+        taken.push([x - half - 24, x + half + 24]);
+        labels.append(svg("text", { class: style, x, y: top + height + 16 }, names[index]));
+      }
     }
   };
   return { chart, mark, slot, indexAt: (x) => Math.floor((x - left) / slot) };

@@ -17,6 +17,7 @@ const SCRIPT: &str = concat!(
     include_str!("../../viewer/elements.js"),
     include_str!("../../viewer/timeline.js"),
     include_str!("../../viewer/panels.js"),
+    include_str!("../../viewer/layout.js"),
     include_str!("../../viewer/graph.js"),
     include_str!("../../viewer/figure.js"),
 );

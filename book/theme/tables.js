@@ -1,0 +1,31 @@
+// Makes each table fit the page: first with less padding, and then with each row as a card.
+"use strict";
+
+/** A column of sentences that is narrower than this is hard to read. */
+const NARROWEST_PROSE = 130;
+
+/** Lets a long name such as `torch.cuda.memory_stats` wrap between its parts. @param {Element} code */
+function allowBreaks(code) {
+  const parts = (code.textContent ?? "").split(/(?<=\w\w(?:[._/=(]|::))(?=[a-z]{2})/i);
+  if (parts.join("").length > 16) code.replaceChildren(...parts.flatMap((part, index) => (index ? [dom("wbr"), part] : [part])));
+}
+
+/** @param {HTMLTableElement} table */
+function fitTable(table) {
+  const wrapper = /** @type {HTMLElement} */ (table.parentElement);
+  const headings = [...table.querySelectorAll("th")].map((heading) => heading.textContent ?? "");
+  const cells = [...table.querySelectorAll("td")];
+  const sentences = cells.filter((cell) => (cell.textContent ?? "").length > 60);
+  for (const cell of cells) cell.dataset.heading = headings[cell.cellIndex];
+  table.querySelectorAll("code").forEach(allowBreaks);
+
+  const fits = () => table.offsetWidth <= wrapper.clientWidth && sentences.every((cell) => cell.offsetWidth >= NARROWEST_PROSE);
+  onWidthChange(wrapper, () => {
+    for (const layout of ["plain", "tight", "cards"]) {
+      table.dataset.layout = layout;
+      if (fits()) break;
+    }
+  });
+}
+
+document.querySelectorAll(".table-wrapper > table").forEach((table) => fitTable(/** @type {HTMLTableElement} */ (table)));

@@ -1,6 +1,6 @@
 //! Which of the course's exercises are graded, and what each is worth.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
@@ -13,6 +13,8 @@ pub struct Assignment {
     pub lessons: Vec<Lesson>,
     /// The graded ones, in the course's order.
     pub exercises: Vec<Exercise>,
+    /// The files of those lessons as they were handed out, where `verify` has recorded them.
+    pub starters: BTreeMap<Name, String>,
     /// Every exercise of the course, graded or not.
     pub catalog: Catalog,
 }
@@ -22,8 +24,6 @@ pub struct Exercise {
     pub lesson: usize,
     pub name: Name,
     pub points: u64,
-    /// Its file as it was handed out, if `verify` has recorded it.
-    pub starter: Option<String>,
 }
 
 /// Shown as `lesson01/gallery`.
@@ -78,22 +78,22 @@ impl Assignment {
         let wanted = lessons.iter().chain(chosen.iter().map(|name| &name.lesson));
         let lessons = course.lessons(&wanted.cloned().collect::<Vec<_>>())?;
 
-        let mut exercises = Vec::new();
+        let (mut exercises, mut starters) = (Vec::new(), BTreeMap::new());
         for (index, lesson) in lessons.iter().enumerate() {
+            let named = |exercise| Name { lesson: lesson.name.clone(), exercise };
             let is_whole = chosen.iter().all(|name| name.lesson != lesson.name);
-            let has_starters = lesson.folder.join(starters::FILE).exists();
-            let mut starters = has_starters.then(|| Starters::read(lesson)).transpose()?;
             for exercise in &lesson.manifest.exercises {
-                let name = Name { lesson: lesson.name.clone(), exercise: exercise.name.clone() };
+                let name = named(exercise.name.clone());
                 if is_whole || chosen.contains(&name) {
-                    let starter =
-                        starters.as_mut().and_then(|it| it.exercises.remove(&name.exercise));
-                    let points = exercise.points.into();
-                    exercises.push(Exercise { lesson: index, name, points, starter });
+                    exercises.push(Exercise { lesson: index, name, points: exercise.points.into() });
                 }
             }
+            if lesson.folder.join(starters::FILE).exists() {
+                let recorded = Starters::read(lesson)?.exercises;
+                starters.extend(recorded.into_iter().map(|(name, text)| (named(name), text)));
+            }
         }
-        Ok(Assignment { lessons, exercises, catalog })
+        Ok(Assignment { lessons, exercises, starters, catalog })
     }
 
     pub fn max_score(&self) -> u64 {

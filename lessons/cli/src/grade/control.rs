@@ -49,7 +49,7 @@ pub fn ensure_a_verdict(
 }
 
 fn build(recipe: &Recipe, files: &[(&str, &str)], limits: Limits) -> Result<Program> {
-    recipe.build(files, limits)?.map_err(|rejection| {
+    recipe.build(files, &[], limits)?.map_err(|rejection| {
         let (name, why) = (&recipe.lesson.name, rejection.reason());
         anyhow!("{name} does not build, even with no submitted file:\n{why}\n{NO_GRADES}")
     })

@@ -17,7 +17,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::assignment::Assignment;
 use super::control;
-use super::program::{self, Program, Recipe};
+use super::program::{self, Program, Recipe, Rejection};
 use super::report::Report;
 use super::saved::{Saved, digest};
 use super::scratch::Scratch;
@@ -233,8 +233,7 @@ impl<'a> Grader<'a> {
 
     /// A file is said not to compile only once it has failed to compile alone.
     fn try_together(&self, recipe: &Recipe, tasks: Vec<Task>, limits: Pass) -> Result<()> {
-        let answers: Vec<_> = tasks.iter().map(|task| (task.name, &*task.answer.text)).collect();
-        match (recipe.build(&answers, limits.build)?, &tasks[..]) {
+        match (build(recipe, &tasks, limits)?, &tasks[..]) {
             (Ok(program), _) => {
                 for task in &tasks {
                     for &seed in &task.seeds {
@@ -245,7 +244,7 @@ impl<'a> Grader<'a> {
                     }
                 }
             }
-            (Err(rejection), [task]) if rejection.is_the_fault_of(task.name) => {
+            (Err(rejection), [task]) if rejection.is_the_students() => {
                 self.record_for_all(task, &rejection.verdict(task.name))?;
             }
             (Err(_), [_]) => {}
@@ -285,7 +284,7 @@ impl<'a> Grader<'a> {
         limits: Pass,
         starters: &mut Option<Program>,
     ) -> Result<()> {
-        let program = match recipe.build(&[(task.name, &task.answer.text)], limits.build)? {
+        let program = match build(recipe, std::slice::from_ref(task), limits)? {
             Ok(program) => program,
             Err(rejection) => {
                 *starters = Some(control::build_starters(recipe, limits.build)?);
@@ -304,4 +303,10 @@ impl<'a> Grader<'a> {
         }
         Ok(())
     }
+}
+
+/// A file that uses other exercises is always alone in its program.
+fn build(recipe: &Recipe, tasks: &[Task], limits: Pass) -> Result<Result<Program, Rejection>> {
+    let answers: Vec<_> = tasks.iter().map(|task| (task.name, &*task.answer.text)).collect();
+    recipe.build(&answers, &tasks[0].answer.siblings, limits.build)
 }

@@ -69,10 +69,11 @@ fn is_check_of(exercise: &str, file: &str) -> bool {
 
 impl Recipe<'_> {
     /// `answers` are the names of exercises, each with a file's text. The checks of all other
-    /// exercises are left empty.
+    /// exercises are left empty, also for the `siblings` that an answer uses.
     pub fn build(
         &self,
         answers: &[(&str, &str)],
+        siblings: &[(String, String)],
         limits: Limits,
     ) -> Result<Result<Program, Rejection>> {
         let folder = Workdir::new(self.scratch)?;
@@ -88,10 +89,12 @@ impl Recipe<'_> {
             let is_left_out = absent.iter().any(|name| is_check_of(name, file));
             write(file, if is_left_out { &[] } else { bytes })?;
         }
-        for (name, text) in answers {
+        let siblings = siblings.iter().map(|(name, text)| (name.as_str(), text.as_str()));
+        let files: Vec<_> = answers.iter().copied().chain(siblings).collect();
+        for (name, text) in &files {
             write(&format!("exercises/{name}.rs"), text.as_bytes())?;
         }
-        write("main.rs", self.main(answers).as_bytes())?;
+        write("main.rs", self.main(&files, answers).as_bytes())?;
 
         let mut rustc = limits.command(&env::var_os("RUSTC").unwrap_or("rustc".into()));
         rustc
@@ -110,7 +113,7 @@ impl Recipe<'_> {
     }
 
     /// It leaves the scenario unused, so that no time goes into generating its code.
-    fn main(&self, answers: &[(&str, &str)]) -> String {
+    fn main(&self, files: &[(&str, &str)], answers: &[(&str, &str)]) -> String {
         let mut text = String::new();
         for (file, _) in &self.sources {
             let module = file.strip_suffix("/mod.rs").or(file.strip_suffix(".rs"));
@@ -118,11 +121,11 @@ impl Recipe<'_> {
                 text += &format!("mod {module};\n");
             }
         }
-        let each = |line: fn(&str) -> String| -> String {
-            answers.iter().map(|(name, _)| line(name)).collect()
+        let each = |files: &[(&str, &str)], line: fn(&str) -> String| -> String {
+            files.iter().map(|(name, _)| line(name)).collect()
         };
-        let modules = each(|name| format!("    pub mod {name};\n"));
-        let checks = each(|name| format!("({name:?}, checks::{name}::check), "));
+        let modules = each(files, |name| format!("    pub mod {name};\n"));
+        let checks = each(answers, |name| format!("({name:?}, checks::{name}::check), "));
         let number = self.lesson.name.trim_start_matches("lesson");
         format!(
             "{text}mod exercises {{\n{modules}}}\n\
@@ -139,9 +142,9 @@ impl Rejection {
         ["exercises", "checks"].iter().any(|it| self.points_at(&format!("/{it}/{exercise}.rs:")))
     }
 
-    /// Whether the errors can be the fault of nothing but this exercise's file.
-    pub fn is_the_fault_of(&self, exercise: &str) -> bool {
-        self.points_at(&format!("/exercises/{exercise}.rs:"))
+    /// Whether the errors can be the fault of nothing but the submitted files.
+    pub fn is_the_students(&self) -> bool {
+        self.points_at("/src/exercises/")
             && !self.points_at("/src/checks/")
             && !self.is_of_a_library()
             && self.overrun.is_none()
@@ -170,7 +173,7 @@ impl Rejection {
         let message = format!("{DOES_NOT_COMPILE}\n\n{}", self.reason());
         if self.overrun.is_some() || self.errors.trim().is_empty() {
             Verdict::Stopped(self.reason())
-        } else if self.mentions(exercise) && !self.is_of_a_library() {
+        } else if self.is_the_students() || self.mentions(exercise) && !self.is_of_a_library() {
             Verdict::Failed(message)
         } else {
             Verdict::Stopped(message)

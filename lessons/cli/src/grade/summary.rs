@@ -40,7 +40,7 @@ impl<'a> Summary<'a> {
                     _ => *causes.entry(mark.cause.as_str()).or_insert(0) += 1,
                 }
                 if let Work::Answer(answer) = &submission.work[at] {
-                    files.entry(&answer.digest).or_default().push(&report.student);
+                    files.entry(&answer.text).or_default().push(&report.student);
                 }
             }
             for students in files.into_values().filter(|students| students.len() > 1) {

@@ -53,6 +53,8 @@ fn files_as_students_save_and_pack_them() {
     let nested = (0..3).fold(zip("gallery.rs"), |inner, _| zip_of([("in.zip", inner)]));
     let outside = course.root.join("outside/gallery.rs");
 
+    let checking = "debug_assert!(super::graph_bytes::is_mine()); Ok(())";
+    let uses_another = right.replacen("Ok(())", checking, 1);
     write(course.student("__MACOSX/Homework 1/._x"), [0]);
     write(course.student("rubric.pdf"), [0]);
     let files: &[(&str, &[u8])] = &[
@@ -92,6 +94,10 @@ fn files_as_students_save_and_pack_them() {
         ("untouched/engine/src/gallery.rs", &[0]),
         ("untouched/solutions/lesson01/src/exercises/gallery.rs", right.as_bytes()),
         ("unused/gallery.rs", &utf16),
+        ("uses another/gallery.rs", uses_another.as_bytes()),
+        ("uses another/graph_bytes.rs", b"pub fn is_mine() -> bool { true }"),
+        ("uses other/gallery.rs", uses_another.as_bytes()),
+        ("uses other/graph_bytes.rs", b"pub fn is_mine() -> bool { false }"),
         ("unused/helper.rs", &[0]),
         ("unused/plots.zip", &zip("plot.png")),
         (&format!("Zoë Ñ. 李/my work (2)/{usual}"), right.as_bytes()),
@@ -128,6 +134,8 @@ fn files_as_students_save_and_pack_them() {
         ("text", "15", ""),
         ("untouched", "0", "solutions is not read"),
         ("unused", "15", "Not used: helper.rs, plots.zip."),
+        ("uses another", "15", ""),
+        ("uses other", "0", ""),
     ];
     let gradebook = course.gradebook();
     assert_eq!(gradebook.len(), expected.len() + 1, "{told}");

@@ -9,10 +9,10 @@ use crate::grade::assignment::{Assignment, Name};
 
 const WORDS_FOR_OLD: [&str; 6] = ["backup", "backups", "draft", "drafts", "old", "original"];
 
-pub enum Meaning {
-    /// An index into the assignment's exercises.
-    Answer(usize, Rank),
-    /// One of the course's own files, or an exercise that is not graded.
+pub enum Meaning<'a> {
+    /// It may be to an exercise that is not graded.
+    Answer(&'a Name, Rank),
+    /// One of the course's own files.
     Expected,
     Unknown,
 }
@@ -45,7 +45,7 @@ impl<'a> Matcher<'a> {
         Matcher { assignment, names: assignment.catalog.0.iter().map(forms).collect() }
     }
 
-    pub fn meaning(&self, path: &str) -> Meaning {
+    pub fn meaning(&self, path: &str) -> Meaning<'a> {
         let parts: Vec<&str> = path.split('/').collect();
         let Some((file, folders)) = parts.split_last() else { return Meaning::Unknown };
         let stem = source_stem(file).unwrap_or_default();
@@ -68,16 +68,14 @@ impl<'a> Matcher<'a> {
         if names.iter().any(|name| is_in(name)) {
             names.retain(|name| is_in(name));
         }
-        let exercises = self.assignment.exercises.iter().enumerate();
-        let graded: Vec<_> = exercises.filter(|(_, it)| names.contains(&&it.name)).collect();
-        let (index, exercise) = match graded[..] {
-            [only] => only,
-            [] if !names.is_empty() => return Meaning::Expected,
-            _ => return Meaning::Unknown,
-        };
+        let is_graded = |name: &&Name| self.assignment.exercises.iter().any(|it| it.name == **name);
+        if names.iter().any(is_graded) {
+            names.retain(is_graded);
+        }
+        let [exercise] = names[..] else { return Meaning::Unknown };
 
         // The exercise's own name may hold any word.
-        let rest = spaced(stem).replacen(&spaced(&exercise.name.exercise), "_", 1);
+        let rest = spaced(stem).replacen(&spaced(&exercise.exercise), "_", 1);
         let said: Vec<String> =
             folders.iter().chain([&rest]).flat_map(|part| words(part)).collect();
         let copies = folders.iter().map(String::as_str).filter(|it| lesson_number(it).is_none());
@@ -88,12 +86,12 @@ impl<'a> Matcher<'a> {
             upload: Label::of(parts[0]).map_or(0, |label| label.upload),
             is_final: said.iter().any(|word| word == "final"),
             is_not_old: !said.iter().any(|word| WORDS_FOR_OLD.contains(&word.as_str())),
-            is_in_its_lesson: is_in(&exercise.name),
+            is_in_its_lesson: is_in(exercise),
             depth: Reverse(at.unwrap_or(folders.len())),
             copy_number: copies.max().unwrap_or(0),
             is_in_exercises: folders.last().is_some_and(|folder| folder == "exercises"),
         };
-        Meaning::Answer(index, rank)
+        Meaning::Answer(exercise, rank)
     }
 
     /// The exercises that have this name, or else the longest name that it contains.

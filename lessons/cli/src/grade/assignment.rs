@@ -85,7 +85,11 @@ impl Assignment {
             for exercise in &lesson.manifest.exercises {
                 let name = named(exercise.name.clone());
                 if is_whole || chosen.contains(&name) {
-                    exercises.push(Exercise { lesson: index, name, points: exercise.points.into() });
+                    exercises.push(Exercise {
+                        lesson: index,
+                        name,
+                        points: exercise.points.into(),
+                    });
                 }
             }
             if lesson.folder.join(starters::FILE).exists() {

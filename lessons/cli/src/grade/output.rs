@@ -29,9 +29,14 @@ pub fn is_ordinary(path: &Path) -> bool {
     path.symlink_metadata().map_or(true, |entry| entry.is_file())
 }
 
-/// A full disk leaves the earlier file whole.
+/// A full disk leaves the earlier file whole. One that was private stays so.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    if is_ordinary(path) { store::replace(path, bytes.as_ref()) } else { files::write(path, bytes) }
+    if !is_ordinary(path) {
+        return files::write(path, bytes);
+    }
+    let earlier = path.metadata();
+    store::replace(path, bytes.as_ref())?;
+    Ok(earlier.map_or(Ok(()), |it| std::fs::set_permissions(path, it.permissions()))?)
 }
 
 /// A folder for each student, named after them as far as a folder can be.

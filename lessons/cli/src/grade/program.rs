@@ -151,7 +151,8 @@ impl Rejection {
     }
 
     fn points_at(&self, place: &str) -> bool {
-        self.errors.replace('\\', "/").contains(place)
+        let mut pointers = self.errors.lines().filter(|line| line.trim_start().starts_with("--> "));
+        pointers.any(|line| line.replace('\\', "/").contains(place))
     }
 
     fn is_of_a_library(&self) -> bool {

@@ -60,6 +60,8 @@ fn files_as_students_save_and_pack_them() {
     let files: &[(&str, &[u8])] = &[
         ("backslashes.zip", &zip(&usual.replace('/', "\\"))),
         ("bomb.zip", &zip_of([("gallery.rs", vec![b' '; 2 << 20])])),
+        ("by_2027_1_date.zip", &zip("gallery.rs")),
+        ("cy_2027_1_date.zip", &zip(&format!("{}/gallery.rs", "long".repeat(300)))),
         ("copy/gallery.rs", wrong.as_bytes()),
         ("copy/gallery (1).rs", right.as_bytes()),
         ("damaged/work.zip", &zip("gallery.rs")[..100]),
@@ -112,7 +114,9 @@ fn files_as_students_save_and_pack_them() {
         ("Zoë Ñ. 李", "15", ""),
         ("backslashes", "15", ""),
         ("bomb", "0", "bomb.zip/gallery.rs is refused: it is larger than the limit of 1 MiB."),
+        ("by_2027_1_date", "15", ""),
         ("copy", "15", "gallery (1).rs was graded, not gallery.rs."),
+        ("cy_2027_1_date", "0", "has a path of more than 1024 bytes"),
         ("damaged", "0", "work.zip is not unpacked"),
         ("dash", "15", ""),
         ("escape", "15", ""),

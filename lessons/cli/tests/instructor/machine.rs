@@ -66,20 +66,20 @@ fn code_that_poses_as_the_machine_costs_only_its_own_exercise() {
     let dying = format!(
         "{start} eprintln!({words:?}); std::alloc::handle_alloc_error(std::alloc::Layout::new::<u8>());"
     );
-    // It compiles, and then cannot be linked.
-    let unlinkable = r#"#[used] static A: std::mem::MaybeUninit<[std::sync::atomic::AtomicU8; 1 << 33]> = std::mem::MaybeUninit::uninit();
-                        #[used] static B: std::sync::atomic::AtomicU8 = std::sync::atomic::AtomicU8::new(0);"#;
     let right = reference("saliency");
     let files = [
         ("by the compiler", format!("{right} compile_error!({words:?});")),
         ("by the check", right.replacen(start, &dying, 1)),
-        ("by the linker", format!("{right} {unlinkable}")),
+        ("by its size", format!("{right} // huge")),
     ];
     files
         .iter()
         .for_each(|(student, text)| write(course.student(student).join("saliency.rs"), text));
     write(course.student("honest/saliency.rs"), right);
-    course.grade_class(&["--exercises", "saliency"]);
+    // The system kills a compiler that asks too much of it.
+    let fault = "grep -qs huge lessons/*/src/exercises/* && kill -KILL $PPID && exit";
+    let arguments = "grade --class class --reports reports --exercises saliency";
+    expect_status(&mut with_linker(&course, fault, arguments), 0);
 
     assert_eq!(course.report("honest")["score"], 15);
     for (student, _) in files {

@@ -79,10 +79,12 @@ impl<'a> Choice<'a> {
             return Some(Work::NotAttempted(why));
         };
 
-        let others: Vec<_> = rivals.iter().filter(|it| it.text != *text).map(|it| it.name).collect();
+        let others: Vec<_> =
+            rivals.iter().filter(|it| it.text != *text).map(|it| it.name).collect();
         if !others.is_empty() {
             let others = others.join(", ");
-            self.notes.push(format!("For {subject} the files differ: {name} was graded, not {others}."));
+            self.notes
+                .push(format!("For {subject} the files differ: {name} was graded, not {others}."));
         } else if !is_exact {
             self.notes.push(format!("{name} was taken for {subject}."));
         } else if changed.len() < all.len() {
@@ -105,7 +107,11 @@ impl<'a> Choice<'a> {
             _ => false,
         };
         let files = self.candidates.get(exercise).into_iter().flatten();
-        let files = files.map(|it| Changed { name: it.name, is_exact: it.rank.is_exact, text: read(it.node) });
+        let files = files.map(|it| Changed {
+            name: it.name,
+            is_exact: it.rank.is_exact,
+            text: read(it.node),
+        });
         files.filter(|file| !is_starter(file)).collect()
     }
 

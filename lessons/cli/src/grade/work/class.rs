@@ -78,13 +78,7 @@ impl Class {
         let items = open(&item_at(path).with_context(cannot)?, scratch)?.with_context(cannot)?;
         let items = unwrapped(items, scratch, 0)?;
 
-        // People give folders names like Canvas's, but Canvas itself makes only files.
-        let is_sure = |item: &Item, label: &Label| {
-            label.platform == Platform::Moodle || !item.node.is_folder()
-        };
-        let ids =
-            items.iter().filter_map(|it| Label::of(&it.name).filter(|label| is_sure(it, label)));
-        let ids: BTreeSet<String> = ids.map(|label| label.id.into()).collect();
+        let ids = platform_ids(&items);
         let (mut class, mut by_id) = (Class::default(), BTreeMap::<String, Vec<Item>>::new());
         let mut plain = Vec::new();
         for item in items {
@@ -103,6 +97,18 @@ impl Class {
         ensure!(!class.students.is_empty(), "{} has no folder for any student", path.display());
         Ok(class)
     }
+}
+
+/// People give names like Canvas's too, such as `ana_2027_1_final`. But Canvas itself makes only
+/// files, and never gives two students one number.
+fn platform_ids(items: &[Item]) -> BTreeSet<String> {
+    let mut owners = BTreeMap::<&str, BTreeSet<&str>>::new();
+    for (item, label) in items.iter().filter_map(|item| Some((item, Label::of(&item.name)?))) {
+        if label.platform == Platform::Moodle || !item.node.is_folder() {
+            owners.entry(label.id).or_default().insert(label.student);
+        }
+    }
+    owners.into_iter().filter(|(_, names)| names.len() == 1).map(|(id, _)| id.into()).collect()
 }
 
 /// Each folder is a student. `ana.zip` joins the folder `ana`, and `ana (1).zip` joins either.

@@ -11,6 +11,7 @@ use crate::files;
 
 const MAX_DEPTH: usize = 20;
 const MAX_ENTRIES: usize = 100_000;
+const MAX_PATH_BYTES: usize = 1024;
 const MAX_NESTED_ARCHIVES: usize = 3;
 
 /// What a checkout has beside `lessons`, and no student has written.
@@ -71,6 +72,10 @@ impl Walk<'_> {
         let file = name.rsplit('/').next().unwrap_or_default();
         let (is_source, is_archive) = (source_stem(file).is_some(), archive::stem(file).is_some());
         match follow(node, place.root) {
+            _ if name.len() > MAX_PATH_BYTES => {
+                let start = name.chars().take(100).collect();
+                self.close(start, format!("… has a path of more than {MAX_PATH_BYTES} bytes"));
+            }
             Ok(node) if node.is_folder() => self.enter(name, &node, place)?,
             node if is_source => self.listing.sources.push((name, node)),
             Err(why) => self.close(name, format!("is not read: {why}")),

@@ -48,6 +48,7 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 }
 
 #[test]
+#[ignore = "an older private lesson need not follow this, so only .ci/run asks"]
 fn no_check_is_open_to_a_learners_items() {
     let lessons = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../lessons");
     let mut checks: Vec<PathBuf> =

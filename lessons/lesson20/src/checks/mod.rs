@@ -35,14 +35,18 @@ impl Plain {
     }
 }
 
+/// Makes a rank's arguments.
+type Prepare<'a> = dyn Fn(&Group, &Device) -> Result<Vec<Tensor>> + Sync + 'a;
+/// Calls the exercise.
+type Run<'a, Output> = dyn Fn(&Group, &Device, &mut [Tensor]) -> Result<Output> + Sync + 'a;
+/// Reads the results that will be compared.
+type Read<'a, Output> = dyn Fn(&[Tensor], &Output) -> Result<Vec<Plain>> + Sync + 'a;
+
 /// The three parts of a check that every rank goes through.
 struct Job<'a, Output> {
-    /// Makes a rank's arguments.
-    prepare: &'a (dyn Fn(&Group, &Device) -> Result<Vec<Tensor>> + Sync),
-    /// Calls the exercise.
-    run: &'a (dyn Fn(&Group, &Device, &mut [Tensor]) -> Result<Output> + Sync),
-    /// Reads the results that will be compared.
-    read: &'a (dyn Fn(&[Tensor], &Output) -> Result<Vec<Plain>> + Sync),
+    prepare: &'a Prepare<'a>,
+    run: &'a Run<'a, Output>,
+    read: &'a Read<'a, Output>,
 }
 
 /// What a job did. The measured rank's tensors stay alive, so that a failure can name holders.

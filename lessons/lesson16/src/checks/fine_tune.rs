@@ -14,8 +14,8 @@ const JOBS: [(&str, f32, f32); 2] =
 pub fn check(lab: &Lab) -> Verdict {
     lab.set_tolerance(TOLERANCE);
     let device = lab.device()?;
-    let batch = lab.size("batch", 160..=192);
-    let width = lab.size("width", 12..=16);
+    let batch = lab.size("batch", 104..=128);
+    let width = lab.size("width", 10..=12);
     let activation_bytes = lab.unit("f32 activation", batch * width * 4);
 
     for (job, size, learning_rate) in JOBS {

@@ -7,7 +7,7 @@ use crate::exercises::mixed_bytes as exercise;
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
     let tokens = lab.size_in_steps("tokens", 128..=384, 128);
-    let width = lab.size_in_steps("width", 6..=24, 2);
+    let width = lab.size_or_hidden("width", 6..=24, 26..=200, 2);
     let hidden = lab.size_in_steps("hidden", 16..=48, 16);
     let classes = lab.size_in_steps("classes", 16..=64, 16);
 

@@ -36,6 +36,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let expected_gradients = take_gradients(&student.parameters())?;
     let weights = weight_values(&teacher)?;
     lab.read_only("the batch", [&x]);
+    lab.read_only("the student's weights", student.parameters());
     lab.step("models and batch");
 
     let (loss, usage) =

@@ -11,7 +11,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let batch = lab.size("batch", 2..=3);
     let key_heads = lab.size("key_heads", 1..=3);
     let heads = lab.size_in_steps("heads", 12..=24, 12);
-    let length = lab.size_in_steps("length", 64..=192, 32);
+    let length = lab.size_or_hidden("length", 64..=192, 224..=1024, 32);
     let size = lab.size_in_steps("size", 8..=32, 8);
 
     let source = |heads| {

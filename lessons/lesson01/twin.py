@@ -1,8 +1,6 @@
 """Lesson 01 in PyTorch: scores are collected in a list until the card is full.
 
-Run it as it is on any CUDA machine with torch and torchvision. A real card adds PyTorch's own
-workspaces: cuBLAS's in the peaks (on 2.8 it stays allocated), and cuDNN's in those of `resnet50`.
-They take room on the 70 MiB card too, so `broken` may end sooner.
+Run it as it is on any CUDA machine with torch and torchvision.
 """
 
 import torch

@@ -1,9 +1,7 @@
 """Lesson 02 in PyTorch: losses are added up, and sometimes their graphs with them.
 
-Run it as it is on any CUDA machine with torch. A real card adds PyTorch's own workspaces: cuBLAS's
-in the peaks (on 2.8 it stays allocated), and a little scratch for large sums.
-
-A Python name outlives its iteration. Where Rust gives `loss` away, this says `del loss`.
+Run it as it is on any CUDA machine with torch. A Python variable outlives its loop iteration, so
+this file says `del loss` where Rust moves `loss`.
 """
 
 from collections import defaultdict

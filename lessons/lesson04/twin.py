@@ -1,8 +1,7 @@
 """Lesson 04 in PyTorch: an LSTM's state carries the graph from batch to batch.
 
-Run it as it is on any CUDA machine with torch. A real card adds cuBLAS's workspace to the peaks
-(on 2.8 it stays allocated). It takes room on the 64 MiB card too, so `broken` may end sooner.
-The recording was made on a mock GPU, where every loss reads as 0.
+Run it as it is on any CUDA machine with torch. The recordings were made on a mock GPU, where every
+loss reads as 0.
 """
 
 import torch
@@ -11,7 +10,7 @@ from torch.nn import functional
 
 State = tuple[Tensor, Tensor]
 BATCH = (4, 1024, 64)
-SYMBOLS, STREAMS, HIDDEN, DELAY, STEPS, QUARTERS = 4, 32, 32, 4, 2560, 4
+SYMBOLS, SEQUENCES, HIDDEN, DELAY, STEPS, QUARTERS = 4, 32, 32, 4, 2560, 4
 
 
 def step(label: str) -> None:
@@ -113,14 +112,14 @@ def learn_to_echo(window: int, device: str) -> list[float]:
     embedding, lstm, head = nn.Embedding(SYMBOLS, 8), Lstm(8, HIDDEN), nn.Linear(HIDDEN, SYMBOLS)
     model = nn.ModuleList([embedding, lstm, head]).to(device)
     optimizer = torch.optim.Adam(model.parameters(), 0.02, foreach=False)
-    text = torch.randint(SYMBOLS, (DELAY + STEPS, STREAMS))
+    text = torch.randint(SYMBOLS, (DELAY + STEPS, SEQUENCES))
     losses = [0.0] * QUARTERS
 
     def piece(start: int) -> Tensor:
         return text[start : start + window].to(device)
 
     # ANCHOR: truncated
-    state = lstm.zero_state(STREAMS)
+    state = lstm.zero_state(SEQUENCES)
     for start in range(0, STEPS, window):
         outputs, state = lstm(embedding(piece(start + DELAY)), state)
         state = state[0].detach(), state[1].detach()

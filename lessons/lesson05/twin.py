@@ -1,9 +1,7 @@
 """Lesson 05 in PyTorch: the driver shows far more memory in use than the tensors hold.
 
 Run it as it is on any CUDA machine with torch. Under each step it prints your driver's reading,
-which includes your card's own context and every other program. A real card adds cuBLAS's workspace
-to the peaks and the reserved bytes of `broken` and `fixed`; on 2.8 it stays allocated, and so keeps
-its segment through `empty_cache`.
+which includes your card's own context and every other program.
 """
 
 import torch

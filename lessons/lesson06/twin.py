@@ -1,8 +1,7 @@
 """Lesson 06 in PyTorch: a tensor stays on the device because it still has a name.
 
-Run it as it is on any CUDA machine with torch. A real card adds PyTorch's own workspaces: cuBLAS's
-in the peaks (on 2.8 it stays allocated). They take room on the small card too: if `retry_after`
-finds no room for 1024 rows, raise SMALL_CARD until it does.
+Run it as it is on any CUDA machine with torch. If a program that should fit runs out of memory on
+your GPU, raise SMALL_CARD.
 """
 
 import torch

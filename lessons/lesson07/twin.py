@@ -1,8 +1,7 @@
 """Lesson 07 in PyTorch: a loss of many noisy passes, in the memory of one.
 
-Run it as it is on any machine with torch. It checks the gradients on the CPU, and on the GPU
-measures the bytes. A real card adds cuDNN's workspace to the peaks. The recording's GPU is a mock,
-whose values all read as 0.
+Run it as it is on any machine with torch. It checks the gradients on the CPU, and measures the
+bytes if there is a GPU. The recordings were made on a mock GPU, where every value reads as 0.
 """
 
 from collections.abc import Callable
@@ -55,7 +54,7 @@ def replayed_loss(
     logits: Tensor, sigma: Tensor, labels: Tensor, passes: int
 ) -> tuple[Tensor, Tensor]:
     """Returns the loss, ready for backward, and on the host each pass's sums, [passes, batch]."""
-    # 1. The total, without a graph. On the way out, fork_rng rewinds the random stream.
+    # 1. The total, without a graph. At its end, fork_rng restores the random number generator.
     total, sums = torch.zeros_like(logits), []
     with torch.no_grad(), torch.random.fork_rng([logits.device] if logits.is_cuda else []):
         for _ in range(passes):
@@ -77,8 +76,8 @@ def replayed_loss(
 
     # 4. A tensor with the loss's value, whose backward hands those gradients to the network.
     assert logits_leaf.grad is not None and sigma_leaf.grad is not None
-    link = (logits * logits_leaf.grad).sum() + (sigma * sigma_leaf.grad).sum()
-    return link - link.detach() + loss.detach(), torch.stack(sums)
+    surrogate = (logits * logits_leaf.grad).sum() + (sigma * sigma_leaf.grad).sum()
+    return surrogate - surrogate.detach() + loss.detach(), torch.stack(sums)
     # ANCHOR_END: solution
 
 

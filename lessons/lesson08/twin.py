@@ -1,8 +1,7 @@
 """Lesson 08 in PyTorch: one triplet loss over many batches, in the memory of one batch.
 
-Run it as it is on any machine with torch. It checks the gradients on the CPU, and on the GPU
-measures the bytes. A real card adds cuDNN's and cuBLAS's workspaces to the peaks (on 2.8, cuBLAS's
-stays allocated).
+Run it as it is on any machine with torch. It checks the gradients on the CPU, and measures the
+bytes if there is a GPU.
 """
 
 from collections.abc import Callable
@@ -78,6 +77,7 @@ def cached_backward(
     set_random_state(start, device)
     for buffer, before in zip(model.buffers(), buffers, strict=True):
         buffer.copy_(before)
+    torch.clear_autocast_cache()  # older versions would reuse step 1's casts, which have no graph
 
     # 4. Each batch again, with a graph, and backward from its rows of the gradient.
     for batch, gradient in zip(batches, gradients, strict=True):

@@ -1,9 +1,8 @@
 """Lesson 09 in PyTorch: the memory that training leaves behind.
 
 Run it as it is on any CUDA machine with torch and torchvision. The first four programs need two
-GPUs of 6 GiB, and are skipped without a second one. A real card adds PyTorch's own workspaces:
-cuDNN's in the peaks and the reserved bytes of those four, and cuBLAS's in the peaks of the rest
-(on 2.8 it stays allocated). That takes room on the 32 MiB card too, so raise SMALL_CARD by as much.
+GPUs of 6 GiB, and are skipped without a second one. If a program that should fit runs out of memory
+on your GPU, raise SMALL_CARD or LARGE_CARD.
 """
 
 import gc

@@ -1,8 +1,7 @@
 """Lesson 10 in PyTorch: one token is kept of each sequence, and the whole sequence stays.
 
-Run it as it is on any CUDA machine with torch. A real card adds cuBLAS's workspace to the peaks of
-the first three programs (on 2.8 it stays allocated). It takes room on the small card too, so raise
-CARD by as much: up to 32 MiB, depending on the GPU.
+Run it as it is on any CUDA machine with torch. If a program that should fit runs out of memory on
+your GPU, raise CARD.
 """
 
 import torch

@@ -1,4 +1,4 @@
-//! An LSTM reads one long stream in batches, and its state carries the graph from each to the next.
+//! An LSTM reads a long sequence in batches, and its state carries the graph from batch to batch.
 
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Program, Trace};
@@ -12,7 +12,7 @@ pub const PROGRAMS: &[Program] = &[
 ];
 
 // ANCHOR: setup
-/// Four time steps of 1024 streams, with 64 features each.
+/// Four time steps of 1024 sequences, with 64 features each.
 const BATCH: [usize; 3] = [4, 1024, 64];
 
 /// A card of 64 MiB, with an LSTM on it.
@@ -92,7 +92,7 @@ fn fixed(trace: &Trace) -> Result<()> {
 }
 
 const SYMBOLS: usize = 4;
-const STREAMS: usize = 32;
+const SEQUENCES: usize = 32;
 const HIDDEN: usize = 32;
 /// The task is to say, at every step, the symbol that came this many steps earlier.
 pub const DELAY: usize = 4;
@@ -122,17 +122,17 @@ pub fn learn_to_echo(window: usize, device: &Device) -> Result<[f32; QUARTERS]> 
     let mut optimizer = optim::Adam::new(weights, 0.02)?;
     let host = Device::cpu();
     host.manual_seed(1);
-    let text = Tensor::randint(SYMBOLS, &[DELAY + STEPS, STREAMS], &host)?;
+    let text = Tensor::randint(SYMBOLS, &[DELAY + STEPS, SEQUENCES], &host)?;
     let piece = |start| text.clone().narrow(0, start, window)?.to(device);
     let mut losses = [0.0; QUARTERS];
 
     // ANCHOR: truncated
-    let mut state = lstm.zero_state(STREAMS)?;
+    let mut state = lstm.zero_state(SEQUENCES)?;
     for start in (0..STEPS).step_by(window) {
         let (outputs, (h, c)) = lstm.forward(embedding.forward(piece(start + DELAY)?)?, state)?;
         state = (h.detach(), c.detach());
-        let scores = head.forward(outputs.reshape(&[window * STREAMS, HIDDEN])?)?;
-        let loss = scores.cross_entropy(piece(start)?.reshape(&[window * STREAMS])?)?;
+        let scores = head.forward(outputs.reshape(&[window * SEQUENCES, HIDDEN])?)?;
+        let loss = scores.cross_entropy(piece(start)?.reshape(&[window * SEQUENCES])?)?;
         loss.backward()?;
         optimizer.step()?;
         optimizer.zero_grad();

@@ -4,10 +4,10 @@ use vramlings_engine::prelude::*;
 use vramlings_harness::{Program, Trace};
 
 pub const PROGRAMS: &[Program] = &[
-    Program::new("broken", "name the logits as a Python loop does", broken),
+    Program::new("broken", "keep the logits as a Python loop does", broken),
     Program::new("shadowed", "use one name twice", shadowed),
     Program::new("not_dropped", "three ways not to free a tensor", not_dropped),
-    Program::new("fixed", "give the logits away at their last use", fixed),
+    Program::new("fixed", "move the logits at their last use", fixed),
     Program::new("retry_inside", "try again while the failed step has a name", retry_inside),
     Program::new("retry_after", "try again once the failed step is gone", retry_after),
 ];

@@ -111,9 +111,9 @@ pub fn replayed_loss(
     }
 
     // 4. A tensor with the loss's value, whose backward hands those gradients to the network.
-    let link = logits.clone().mul(grad(&logits_leaf))?.sum()?;
-    let link = link.add(sigma.clone().mul(grad(&sigma_leaf))?.sum()?)?;
-    Ok((link.clone().sub(link.detach())?.add(loss.detach())?, Tensor::stack(&sums, 0)?))
+    let surrogate = logits.clone().mul(grad(&logits_leaf))?.sum()?;
+    let surrogate = surrogate.add(sigma.clone().mul(grad(&sigma_leaf))?.sum()?)?;
+    Ok((surrogate.clone().sub(surrogate.detach())?.add(loss.detach())?, Tensor::stack(&sums, 0)?))
 }
 
 fn grad(leaf: &Tensor) -> Tensor {

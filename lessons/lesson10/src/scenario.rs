@@ -6,7 +6,7 @@ use vramlings_harness::{Program, Trace};
 
 pub const PROGRAMS: &[Program] = &[
     Program::new("broken", "keep the first token of each sequence", broken),
-    Program::new("attempts", "what does and does not cut a view loose", attempts),
+    Program::new("attempts", "which calls free a view's base", attempts),
     Program::new("fixed", "keep a copy of the token", fixed),
     Program::new("reshapes", "when reshape copies", reshapes),
     Program::new("broadcast", "a column minus a vector", broadcast),

@@ -21,7 +21,7 @@ pub const PROGRAMS: &[Program] = &[
 ];
 
 // ANCHOR: setup
-/// A batch is 512 KiB, and its features are 1 MiB.
+/// A batch has 512 rows, and the encoder makes 512 features of each.
 const BATCH: [usize; 2] = [512, 256];
 
 fn encoder(device: &Device) -> Result<nn::Sequential> {

@@ -65,7 +65,7 @@ function weight(section, phrases, address) {
 
 function tuneSearch() {
   const { elasticlunr, search } = /** @type {any} */ (window);
-  const load = elasticlunr.Index.load;
+  const load = elasticlunr.Index.load.bind(elasticlunr.Index);
   elasticlunr.Index.load = (/** @type {object} */ stored) => {
     /** @type {[SearchIndex, string[]]} */
     const [index, addresses] = [load(stored), search.doc_urls];

@@ -2,7 +2,7 @@
 "use strict";
 
 /** A column of sentences that is narrower than this is hard to read. */
-const NARROWEST_PROSE = 130;
+const NARROWEST_PROSE = 170;
 
 /** Lets a long name such as `torch.cuda.memory_stats` wrap between its parts. @param {Element} code */
 function allowBreaks(code) {

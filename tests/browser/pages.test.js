@@ -90,7 +90,8 @@ test("the cheat sheet prints alone, on one sheet", async () => {
     await page.getByRole("link", { name: "Print the cheat sheet" }).click();
     assert.match(`${await page.locator("body").getAttribute("data-printed")}`, /cheat-sheet\.html$/);
     await page.emulateMedia({ media: "print" });
-    assert.equal(await page.locator("main p").first().evaluate((text) => getComputedStyle(text).color), "rgb(0, 0, 0)");
+    const colours = await page.locator("main :is(p, code)").evaluateAll((all) => all.map((one) => `${getComputedStyle(one).color} on ${getComputedStyle(one).backgroundColor}`));
+    assert.deepEqual([...new Set(colours)], ["rgb(0, 0, 0) on rgba(0, 0, 0, 0)"]);
     const pdf = await page.pdf({ format: "Letter", margin: { top: "1cm", right: "1cm", bottom: "1cm", left: "1cm" } });
     assert.equal(pdf.toString("latin1").match(/\/Type \/Page\b/g)?.length, 1);
   });

@@ -46,6 +46,6 @@ test("search", async (context) => {
 
 test("the search index has no chart's labels", () => {
   const index = readFileSync(join(BOOK, `${readdirSync(BOOK).find((file) => file.startsWith("searchindex"))}`), "utf8");
-  assert.match(index, /Stored outputs/);
-  assert.doesNotMatch(index, /[KMG]iB 0 \d+ \d+ \d+|backward peak reserved/);
+  assert.ok(index.includes("Stored outputs"));
+  assert.equal(/[KMG]iB 0 \d+ \d+ \d+|backward peak reserved/.exec(index)?.[0], undefined);
 });

@@ -22,7 +22,7 @@ function timeline({ frames, layers }, width) {
   const names = frames.map((frame) => cut(frame.label, 28));
   const lengths = names.map((name) => name.length * 7);
   const allFit = lengths.every((length) => length <= slot);
-  const cosine = Math.min(slot < 22 ? 0.5 : 0.82, ...lengths.map((length, index) => middle(index) / length));
+  const cosine = Math.min(slot < 22 ? 0.5 : 0.82, ...lengths.map((length, index) => (middle(index) - 12) / length));
   const slant = !allFit && slot >= 14 ? Math.acos(cosine) : 0;
   const below = 22 + Math.max(...lengths) * Math.sin(slant) * 0.95;
 

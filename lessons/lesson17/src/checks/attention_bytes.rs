@@ -5,13 +5,13 @@ use vramlings_harness::{Lab, Verdict, predicted};
 use crate::exercises::attention_bytes as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
-    // No value is read, so the sizes can be those of a real model.
+    // No value is read. Every tensor stays under 1 MiB, so that its block has just its size.
     let device = lab.device_with(|device| device.backend(Backend::Dry))?;
-    let layers = lab.size("layers", 2..=5);
+    let layers = lab.size_or_hidden("layers", 2..=5, 6..=24, 1);
     let batch = lab.size("batch", 2..=3);
     let key_heads = lab.size("key_heads", 1..=3);
     let heads = lab.size_in_steps("heads", 12..=24, 12);
-    let length = lab.size_or_hidden("length", 64..=192, 224..=1024, 32);
+    let length = lab.size_in_steps("length", 64..=192, 32);
     let size = lab.size_in_steps("size", 8..=32, 8);
 
     let source = |heads| {

@@ -54,7 +54,7 @@ enum Command {
     /// Say whether the training of a Hugging Face model fits a card, and what would make it fit
     Budget(budget::Options),
     /// Grade one submission, or a class, against this course's checks
-    Grade(grade::Options),
+    Grade(Box<grade::Options>),
     /// Write a repository for students, without solutions, or a Gradescope autograder
     Handout(handout::Options),
     /// Start a lesson of your own

@@ -23,6 +23,7 @@ use super::saved::{Saved, digest};
 use super::scratch::Scratch;
 use super::toolchain::Toolchain;
 use super::work::{Answer, Submission, Work};
+use crate::parallel;
 use crate::process::Limits;
 use crate::screen::Company;
 use crate::verdict::Verdict;
@@ -142,7 +143,7 @@ pub fn grade(
         control::ensure_the_compiler_works(&grader.recipes[*lesson], second.build)?;
     }
     let jobs = settings.jobs.or(thread::available_parallelism().ok());
-    grader.first_pass(batches, jobs.map_or(1, NonZeroUsize::get), first);
+    grader.first_pass(&batches, jobs.map_or(1, NonZeroUsize::get), first)?;
     let result = grader.second_pass(second);
     grader.progress.finish_and_clear();
     result.map(|()| grader.reports(&grader.verdicts()))
@@ -219,16 +220,12 @@ impl<'a> Grader<'a> {
         batches
     }
 
-    fn first_pass(&self, batches: Vec<Batch>, jobs: usize, limits: Pass) {
-        let (workers, queue) = (jobs.min(batches.len()), Mutex::new(batches.into_iter()));
-        let next = || queue.lock().expect("nothing panics while it has the queue").next();
-        let work = || {
-            for (lesson, tasks) in std::iter::from_fn(next) {
-                // Another job may have caused an error. One that lasts ends the second pass.
-                let _ = self.try_together(&self.recipes[lesson], tasks, limits);
-            }
+    fn first_pass(&self, batches: &[Batch], jobs: usize, limits: Pass) -> Result<()> {
+        // Another job may have caused an error here. One that lasts ends the second pass.
+        let work = |(lesson, tasks): &Batch| {
+            Ok(self.try_together(&self.recipes[*lesson], tasks.clone(), limits))
         };
-        thread::scope(|scope| (0..workers).for_each(|_| drop(scope.spawn(work))));
+        parallel::in_order(batches, jobs.min(batches.len()), work, drop)
     }
 
     /// A file is said not to compile only once it has failed to compile alone.

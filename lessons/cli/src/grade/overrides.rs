@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use deunicode::deunicode;
 use serde::Deserialize;
 
 use super::assignment::Assignment;
@@ -122,12 +123,18 @@ fn resolve(
     let most = graded.map_or(assignment.max_score(), |at| assignment.exercises[at].points);
     ensure!(points <= most, "it gives {points} points, but full marks are {most}");
 
-    let wanted = student.trim();
-    let fits = |(_, it): &(usize, &Student)| {
-        let mut names = it.aliases.iter().chain(&it.id).chain([&it.name]);
-        !wanted.is_empty() && names.any(|name| name == wanted)
+    let fitting = |spelling: fn(&str) -> String| -> Vec<(usize, &Student)> {
+        let wanted = spelling(student.trim());
+        let fits = |(_, it): &(usize, &Student)| {
+            let mut names = it.aliases.iter().chain(&it.id).chain([&it.name]);
+            !wanted.is_empty() && names.any(|name| spelling(name) == wanted)
+        };
+        students.iter().enumerate().filter(fits).collect()
     };
-    match students.iter().enumerate().filter(fits).collect::<Vec<_>>()[..] {
+    // An accent can be typed in two ways, or left out.
+    let as_typed = fitting(str::to_string);
+    let found = if as_typed.is_empty() { fitting(deunicode) } else { as_typed };
+    match found[..] {
         [(student, _)] => Ok(Some(Override { student, exercise: graded, points, reason })),
         [] if is_whole_class => bail!("no student has this name or ID"),
         [] => Ok(None),

@@ -169,7 +169,7 @@ fn overrides_survive_a_regrade_and_the_summary_tells_of_the_class() {
     }
     let overrides = "version: 1
 overrides:
-  - { student: ana, points: 12, reason: two days late }
+  - { student: aña, points: 12, reason: two days late }
   - { student: bo, exercise: 01/gallery, points: 5 }
   - { student: bo, exercise: saliency, points: 15 }";
     write(course.root.join("overrides.yaml"), overrides);

@@ -244,7 +244,7 @@ fn a_file_that_does_not_compile_costs_only_itself() {
 #[test]
 #[ignore = "builds crates"]
 fn no_file_changes_another_exercises_result() {
-    loses("meddling", "saliency", "does not compile");
+    loses("meddling", "saliency", "an `impl` for a type of the exercise gallery");
 
     // Each of these compiles alone, but the first keeps the second from inferring a type.
     let odd = "struct Odd; impl PartialEq<Odd> for char { fn eq(&self, _: &Odd) -> bool { true } }";

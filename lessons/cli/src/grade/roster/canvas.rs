@@ -31,11 +31,18 @@ pub fn read(text: &str, assignment: Option<&str>) -> Result<Option<Roster>> {
         STUDENT_COLUMNS.iter().filter_map(|name| Some((name.to_string(), column(name)?))).unzip();
     header.push(table.header[grade].clone());
 
-    let is_of_points = |row: &Cells| row.get(kept[0]) == POINTS_POSSIBLE;
+    let is_of_points = |row: &Cells| {
+        row.get(kept[0]).contains(POINTS_POSSIBLE) && row.get(column("ID")).is_empty()
+    };
     let of_points = table.rows.iter().find(|row| is_of_points(row));
-    let maximum = of_points.and_then(|row| number(row.get(grade)));
-    let maximum = maximum
-        .with_context(|| format!("it has no {POINTS_POSSIBLE} for {}", table.header[grade]))?;
+    let possible =
+        of_points.with_context(|| format!("it has no row of {POINTS_POSSIBLE}"))?.get(grade);
+    // An assignment need not have any.
+    let maximum = number(possible);
+    ensure!(
+        maximum.is_some() || possible.is_empty(),
+        "{POINTS_POSSIBLE} is {possible:?}, not a number"
+    );
 
     let mut rows = Vec::new();
     // A row that says "Manual Posting" has no student.
@@ -58,8 +65,9 @@ pub fn read(text: &str, assignment: Option<&str>) -> Result<Option<Roster>> {
         });
     }
     let mut points = vec![String::new(); header.len()];
-    (points[0], points[kept.len()]) = (format!("    {POINTS_POSSIBLE}"), maximum.to_string());
-    let maximum = Some(maximum).filter(|&points| points > 0.0);
+    (points[0], points[kept.len()]) =
+        (format!("    {POINTS_POSSIBLE}"), maximum.map(|it| it.to_string()).unwrap_or_default());
+    let maximum = maximum.filter(|&points| points > 0.0);
     Ok(Some(Roster { head: vec![header, points], rows, maximum, has_ids_of_files: true }))
 }
 

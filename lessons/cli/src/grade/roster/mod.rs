@@ -8,6 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use deunicode::deunicode;
 
 use super::report::Report;
 use super::sheet;
@@ -194,7 +195,8 @@ impl Index<'_> {
             let title = row.title();
             let names = row.aliases.iter().chain([&row.id, &row.name, &title]);
             let names = names.flat_map(|name| [name, name.split('@').next().unwrap_or(name)]);
-            for key in names.map(key).filter(|key| !key.is_empty()) {
+            let keys = names.flat_map(|name| [key(name), key(&deunicode(name))]);
+            for key in keys.filter(|key| !key.is_empty()) {
                 index.by_name.entry(key).or_default().insert(at);
             }
             if !row.group.is_empty() {
@@ -215,7 +217,10 @@ impl Index<'_> {
         if let Some(label) = label.as_ref().filter(|_| self.roster.has_ids_of_files) {
             return Ok(self.by_id.get(label.id).copied().into_iter().collect());
         }
-        let rows = Vec::from_iter(self.by_name.get(&key(name)).into_iter().flatten().copied());
+        // A folder's name may lack the accents, or have them as separate characters, as on macOS.
+        let rows =
+            self.by_name.get(&key(name)).or_else(|| self.by_name.get(&key(&deunicode(name))));
+        let rows = Vec::from_iter(rows.into_iter().flatten().copied());
         if let [one, other, ..] = rows[..] {
             let [one, other] = [one, other].map(|at| self.roster.rows[at].title());
             bail!(
@@ -252,6 +257,20 @@ Student,ID,SIS Login ID,Section,Quiz (7),Lab 1 (8),Current Score (2027)
             assert_eq!(roster.head[0][..2], ["Student", "ID"]);
             assert_eq!(roster.rows.iter().map(Row::title).collect::<Vec<_>>(), ["Lopez, Ana (12)"]);
         }
+    }
+
+    #[test]
+    fn a_folder_is_matched_by_any_name_that_fits_one_student() {
+        let more = "\"Müller, Zoë\",13,zm@example.edu,A\n\"Li, Bo\",14,,A\n\"Li, Bo\",15,,A\n";
+        let roster = Roster::parse(&format!("{CANVAS}{more}"), Some("Lab 1")).unwrap();
+        let rows = |name: &str| {
+            Index::of(&roster).rows_of(&Student { name: name.into(), ..Student::default() })
+        };
+        for name in ["13", "zm", "Zoë Müller", "Zoe\u{308} Mu\u{308}ller", "zoe.muller"] {
+            assert_eq!(rows(name).unwrap(), [1], "{name}");
+        }
+        assert!(rows("Zoë").unwrap().is_empty());
+        assert!(rows("Bo Li").unwrap_err().to_string().contains("could be"));
     }
 
     #[test]

@@ -45,9 +45,20 @@ impl File {
         line.any(|word| self.tokens.text(word) == "impl").then(|| self.tokens.before(block))
     }
 
-    /// Where each parameter of a `fn` starts, without `self`.
+    /// The closure that the variable at this token was declared with.
+    pub(super) fn closure_named(&self, variable: usize) -> Option<&Function> {
+        let (name, _) = self.declaration(variable)?;
+        self.functions.iter().find(|one| one.is_closure && one.head == name + 2)
+    }
+
+    /// Where each parameter that has a type starts. `self` has none.
     pub(super) fn parameters(&self, function: &Function) -> Vec<usize> {
         let tokens = &self.tokens;
+        if function.is_closure {
+            let is_first = |&index: &usize| matches!(tokens.before(index), "|" | ",");
+            let starts = (function.head + 1..function.body.start).filter(is_first);
+            return starts.filter(|&start| tokens.text(start + 1) == ":").collect();
+        }
         let mut items = tokens.items(tokens.next_of(function.head, &["("]));
         // The comma in a type such as `Map<K, V>` starts no parameter.
         items.retain(|item| tokens.next_of(item.start, &[":", ","]) < item.end);

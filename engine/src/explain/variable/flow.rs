@@ -79,8 +79,11 @@ const USE_UP: [&str; 19] = [
     "stack",
 ];
 
+/// Recursive code could wrap a handle without end.
+const MAX_LAYERS: usize = 4;
+
 /// One layer of what a handle is inside.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Layer {
     Tuple(usize),
     Option,
@@ -107,7 +110,7 @@ pub(super) struct Flow<'a> {
     file: &'a File,
     tokens: &'a Tokens,
     is_on_host: bool,
-    visited: HashSet<Range<usize>>,
+    visited: HashSet<(Range<usize>, Vec<Layer>)>,
     /// The home that the handle is being moved out of.
     from: Option<usize>,
     pub homes: Vec<Home>,
@@ -128,10 +131,12 @@ impl<'a> Flow<'a> {
     /// Follows the value of an expression. Returns whether that may move it out of a variable.
     /// `layers` are those around the handle, innermost first.
     fn follow(&mut self, value: Range<usize>, layers: &[Layer]) -> bool {
-        if !self.visited.insert(value.clone()) {
+        if !self.visited.insert((value.clone(), layers.to_vec())) {
             return true;
         }
-        self.step(value.clone(), layers).unwrap_or_else(|| {
+        let is_too_deep = layers.len() > MAX_LAYERS;
+        let moves = if is_too_deep { None } else { self.step(value.clone(), layers) };
+        moves.unwrap_or_else(|| {
             self.escapes.push(value.end - 1);
             true
         })
@@ -150,6 +155,8 @@ impl<'a> Flow<'a> {
             ("&" | "mut", _) | (_, "=" | "[") => return Some(false),
             _ if function.body == value => self.returned(function, layers)?,
             ("return", _) => self.returned(function, layers)?,
+            // `let _ = x;` does not move `x`.
+            ("=", ";") if tokens.before(start - 1) == "_" => return Some(false),
             ("=", ";" | "else" | "}") => self.assigned(value, layers)?,
             ("in" | "match" | "=", "{") => return self.matched(value, layers).map(|()| false),
             ("{" | "}" | ";", ";") => {}
@@ -185,6 +192,8 @@ impl<'a> Flow<'a> {
                 return Some(false);
             }
             _ if PASS_ON.contains(&name) => layers,
+            // The op returned a list.
+            ("remove" | "swap_remove" | "pop", None) => layers,
             // Any other op borrows the handle, or uses it up.
             (_, None | Some((Layer::Part, _))) => return Some(false),
             (_, Some((_, inner))) if TAKE_OUT.contains(&name) => {
@@ -225,6 +234,7 @@ impl<'a> Flow<'a> {
         let callee = tokens.joined(call.start..open);
         let is_method = tokens.before(open - 1) == ".";
         let mut defined: Vec<&Function> = self.file.fns_named(name).collect();
+        defined.extend(self.file.closure_named(open - 1).filter(|_| callee == name));
         defined.retain(|function| self.file.parameters(function).len() == items.len());
         if callee == "Some" {
             self.follow(call, &inside(Layer::Option));
@@ -442,6 +452,7 @@ impl<'a> Flow<'a> {
         for index in seen_in.filter(|&index| tokens.text(index) == tokens.text(name)) {
             let is_followed = match (tokens.call(index), tokens.chain_start(index)) {
                 _ if tokens.before(index) == "fn" => true,
+                _ if function.is_closure && matches!(tokens.before(index), "." | "::") => true,
                 _ if is_method && !matches!(tokens.before(index), "." | "::") => true,
                 (Some((_, close)), Some(start)) => {
                     self.follow(start..close + 1, layers);

@@ -110,7 +110,15 @@ impl File {
             let is_moved = (1..scope.end).contains(&home.certain.end);
             return !is_moved || calls.nth(1).is_some();
         };
+        // A call through a variable, such as a closure that was passed in, may lead anywhere.
+        let calls_a_variable = |index: usize| {
+            self.tokens.call(index).is_some()
+                && !matches!(self.tokens.before(index), "." | "::")
+                && self.declaration(index).is_some()
+        };
+        let is_elsewhere = self.fn_around(home.at).is_some_and(|own| !own.body.contains(&now));
         let is_on_the_stack = scope.contains(&now)
+            || (is_elsewhere && scope.clone().any(calls_a_variable))
             || self.callers(now).iter().any(|callee| self.mentions(scope.clone(), callee));
         is_on_the_stack && self.may_have_run(home.at, Some(now))
     }

@@ -82,6 +82,15 @@ fn a_handle_is_followed_when_it_moves() {
             1,
             "self.y",
         ),
+        ("let a = x.@exp()?; let _ = a; $step();", 1, "a"),
+        ("let a = x.@exp()?.remove(0); $step();", 1, "a"),
+        ("let show = |n: u8, kept: T| { $step(); }; show(1, x.@exp()?);", 1, "kept"),
+        ("let new = || x.@exp(); let (a, b) = (new()?, new()?); f(T::new()); $step();", 2, "a, b"),
+        (
+            "fn f(call: F) { let a = x.@exp()?; call(&a); } fn g() { $step(); } fn h() { f(g); }",
+            1,
+            "a",
+        ),
         ("let all = vec![x.@exp()?]; let copy = all.clone(); $step();", 2, "all, copy"),
         ("fn f() { let a = x.@exp()?; g(1, a); } fn g(n: u8, b: Tensor) { $step(); }", 1, "a, b"),
     ]);

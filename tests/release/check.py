@@ -20,7 +20,7 @@ RELEASE = "11d84a0d90cd90c0c8215f287b4d6510fb0572fd"
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
 WORK = TARGET / "released"
-SOURCE, COURSE = WORK / RELEASE[:7], WORK / "course"
+SOURCE, COURSE = WORK / RELEASE[:7], WORK / "home/course"
 OLD, NEW = WORK / "old-vramlings", WORK / "new-vramlings"
 ENV = os.environ | {"CARGO_TARGET_DIR": str(TARGET), "NO_COLOR": "1", "VRAMLINGS_DEVICE": "sim"}
 
@@ -128,7 +128,7 @@ def check_documented_commands() -> None:
 
 
 def make_a_released_course() -> None:
-    shutil.rmtree(COURSE, ignore_errors=True)
+    shutil.rmtree(COURSE.parent, ignore_errors=True)
     run(OLD, "init", COURSE, cwd=WORK)
     # The release chose this number by itself, and the course has since used it.
     run(OLD, "new-lesson", "--exercise", "ours", says="lessons/lesson16")
@@ -175,6 +175,10 @@ def update_the_course() -> None:
         require((COURSE / script).exists(), f"the edited book.toml still names {script}")
     run(NEW, "update", says="0 files written, 0 removed")
     copy_dates(ROOT)
+    # The edited Cargo.toml has the release's profiles, with which the engine would be built anew.
+    manifest, config = (ROOT / "Cargo.toml").read_text(), COURSE.parent / ".cargo/config.toml"
+    config.parent.mkdir()
+    config.write_text(manifest[manifest.index("[profile.") :])
 
 
 def check_progress() -> None:

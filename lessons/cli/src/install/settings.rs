@@ -4,7 +4,7 @@
 //! whole course from building once a file has moved.
 
 use anyhow::Result;
-use toml_edit::{Array, DocumentMut, Item};
+use toml_edit::{Array, DocumentMut, InlineTable, Item};
 
 pub const FILES: [&str; 2] = ["Cargo.toml", "book.toml"];
 
@@ -52,8 +52,22 @@ fn merge_paths(own: &mut Array, theirs: &Array, is_gone: impl Fn(&str) -> bool) 
 fn add_missing_keys(own: &mut Item, theirs: &Item) {
     if let (Some(own), Some(theirs)) = (own.as_table_like_mut(), theirs.as_table_like()) {
         for (key, value) in theirs.iter() {
-            own.entry(key).or_insert(value.clone());
+            add_missing_features(own.entry(key).or_insert(value.clone()), value);
         }
+    }
+}
+
+/// The course's code may have come to need another feature of a dependency.
+fn add_missing_features(own: &mut Item, theirs: &Item) {
+    let Some(needed) = theirs.get("features").and_then(Item::as_array) else { return };
+    if let Some(version) = own.as_str() {
+        *own = toml_edit::value(InlineTable::from_iter([("version", version)]));
+    }
+    let Some(own) = own.as_table_like_mut() else { return };
+    if let Some(features) =
+        own.entry("features").or_insert(toml_edit::value(Array::new())).as_array_mut()
+    {
+        merge_paths(features, needed, |_| false);
     }
 }
 
@@ -66,5 +80,20 @@ fn the_courses_entries_change_and_the_users_stay() {
     let expected = edited.replace("old", "new") + "added = \"1\"\n";
     for start in [edited, &expected] {
         assert_eq!(merged(start, course, |path| path == "old").unwrap(), expected);
+    }
+}
+
+#[test]
+fn a_dependency_gets_the_features_that_the_course_needs() {
+    let course = "[workspace.dependencies]\nzip = { version = \"6\", features = [\"new\"] }\n";
+    for (own, features) in [
+        ("\"7\"", &["new"][..]),
+        ("{ version = \"7\" }", &["new"]),
+        ("{ version = \"7\", features = [\"mine\"] }", &["new", "mine"]),
+    ] {
+        let edited = format!("[workspace.dependencies]\nzip = {own}\n");
+        let merged: toml::Table = merged(&edited, course, |_| false).unwrap().parse().unwrap();
+        let zip = &merged["workspace"]["dependencies"]["zip"];
+        assert_eq!((&zip["version"], &zip["features"]), (&"7".into(), &features.to_vec().into()));
     }
 }

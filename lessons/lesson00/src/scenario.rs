@@ -9,7 +9,8 @@ pub const PROGRAMS: &[Program] = &[
     Program::new("rounding", "small tensors", rounding).showing_exact_figures(),
     Program::new("graph", "one number, without a graph and with one", graph)
         .showing_exact_figures(),
-    Program::new("four_linears", "21 figures that were published from a real GPU", four_linears),
+    Program::new("four_linears", "21 figures that were published from a real GPU", four_linears)
+        .showing_exact_figures(),
 ];
 
 const SHAPE: [usize; 2] = [1024, 1024];

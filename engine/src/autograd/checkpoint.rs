@@ -42,10 +42,12 @@ pub(crate) struct Placeholder {
     pub recomputed: RefCell<Vec<(Option<u64>, Saved)>>,
 }
 
-/// Runs `stretch` on `inputs`, and saves only the inputs for backward, which runs it again.
+/// Runs `segment` on `inputs`, and saves only the inputs for backward, which runs it again.
 ///
-/// This is PyTorch's `checkpoint` with `use_reentrant=False`. The stretch must do the same both
-/// times; autocast's setting and the random streams of the inputs' devices are replayed for it.
+/// This is PyTorch's `checkpoint` with `use_reentrant=False`. The segment must do the same both
+/// times. For that, autocast's setting is restored, and so is the random number generator of each
+/// device that an input is on. Dropout on any other device draws new masks, and gives wrong
+/// gradients: if all the inputs are on the host, add an empty tensor on the GPU.
 ///
 /// ```
 /// # use vramlings_engine::{prelude::*, checkpoint};
@@ -58,24 +60,24 @@ pub(crate) struct Placeholder {
 /// ```
 #[track_caller]
 pub fn checkpoint(
-    stretch: impl Fn(&[Tensor]) -> Result<Tensor> + 'static,
+    segment: impl Fn(&[Tensor]) -> Result<Tensor> + 'static,
     inputs: &[&Tensor],
 ) -> Result<Tensor> {
     let call = Call::enter("checkpoint");
     let inputs: Vec<Tensor> = inputs.iter().map(|&input| input.clone()).collect();
     if !is_grad_enabled() {
         drop(call);
-        return stretch(&inputs);
+        return segment(&inputs);
     }
     let save = |x| Ok((Saved::tensor("checkpoint input", x, Source::Constant)?, InputKind::of(x)));
     let frame = Rc::new(Frame {
-        function: Box::new(stretch),
+        function: Box::new(segment),
         inputs: inputs.iter().map(save).collect::<Result<_>>()?,
         rng: inputs.iter().map(|x| (x.device().clone(), x.device().rng_state())).collect(),
         autocast: Autocast::current(),
         placeholders: RefCell::default(),
     });
-    // The stretch is the user's code, whose ops have lines of their own.
+    // The segment is the user's code, whose ops have lines of their own.
     drop(call);
     with_hooks(Rc::new(FirstRun(frame.clone())), || (frame.function)(&inputs))
 }

@@ -29,7 +29,7 @@ pub fn check(root: &Path, lesson: &Lesson, exercises: &[&str]) -> Result<Vec<Out
     let needs_build = |refusal: &Option<String>| {
         refusal.as_ref().is_none_or(|why| why.contains(screen::DOES_NOT_COMPILE))
     };
-    let built = refusals.iter().any(needs_build).then(|| build(root, lesson)).transpose()?;
+    let built = refusals.iter().any(needs_build).then(|| build(root, lesson, false)).transpose()?;
 
     let (failed, lesson) = ("✗ failed".red().bold(), &lesson.name);
     let check = |(exercise, refusal): (&&str, &Option<String>)| {
@@ -78,7 +78,7 @@ fn refusal(root: &Path, lesson: &Lesson, exercise: &str) -> Option<String> {
 
 /// The learner's bytes step by step, and the verdict.
 pub fn trace(root: &Path, lesson: &Lesson, exercise: &str) -> Result<String> {
-    let mut command = match build(root, lesson)? {
+    let mut command = match build(root, lesson, true)? {
         Ok(program) => in_course(LIMITS.command(program.as_os_str()), root),
         Err(errors) => return Ok(errors),
     };
@@ -97,13 +97,14 @@ fn in_course(mut command: Command, root: &Path) -> Command {
     command
 }
 
-/// The program that cargo built, or what the compiler said.
-fn build(root: &Path, lesson: &Lesson) -> Result<Result<PathBuf, String>> {
+/// The program that cargo built, or what the compiler said. One that `traces` takes longer to link.
+fn build(root: &Path, lesson: &Lesson, traces: bool) -> Result<Result<PathBuf, String>> {
     let format = if wants_colour() { "json-diagnostic-rendered-ansi" } else { "json" };
     let build = freshness::build(
         cargo::command()
             .args(["build", "--package", &lesson.name, "--quiet", "--message-format", format])
             .env(freshness::LESSON_SOURCES, freshness::digest(&lesson.folder.join("src"))?)
+            .envs((!traces).then_some((verdict::NO_SCENARIO, "1")))
             .current_dir(root),
     )?;
     if let Some(errors) = build.mistakes()? {

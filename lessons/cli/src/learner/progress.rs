@@ -10,7 +10,7 @@ use crate::store::{self, NewerVersion};
 
 const VERSION: u32 = 1;
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     version: u32,
     /// Such as `lesson01/gallery`, as are the keys below.
@@ -18,7 +18,7 @@ pub struct Progress {
     pub exercises: BTreeMap<String, Entry>,
 }
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     /// The fingerprint of the file that passed. Once it is edited, it has to pass again.
     pub passed: Option<String>,
@@ -64,8 +64,10 @@ impl Progress {
         if exists(root) {
             *self = Progress::load(root)?;
         }
+        let before = self.clone();
         change(self);
-        store::write_json(&path(root), self)
+        // Waiting for the disk would delay every verdict of watch mode.
+        if *self == before && exists(root) { Ok(()) } else { store::write_json(&path(root), self) }
     }
 }
 

@@ -21,7 +21,7 @@ exercises:
     points: 15
     hints:
       - One of the nine is the result of `logical_and`. What does `sum` do with a mask before it adds anything?
-      - A narrower type is either too large or overflows. Give `sum` less of the mask at a time, with `chunk` or `select_at`.
+      - Another type is still too large, or it overflows or rounds. Give `sum` less of the mask at a time, with `chunk` or `select_at`.
   - name: neighbours
     kind: fix
     points: 15

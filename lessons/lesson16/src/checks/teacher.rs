@@ -19,8 +19,11 @@ pub fn check(lab: &Lab) -> Verdict {
     for _ in 0..10 {
         teacher = teacher.then(square_layer(width, &device)?).then(nn::Tanh);
     }
-    let teacher =
-        teacher.then(nn::Linear::without_bias(width, CLASSES, &device)?).then(in_teacher.clone());
+    // This dropout drops nothing. It is there so that the teacher has a mode for `eval` to change.
+    let teacher = teacher
+        .then(nn::Dropout::new(0.0))
+        .then(nn::Linear::without_bias(width, CLASSES, &device)?)
+        .then(in_teacher.clone());
     let student = nn::Sequential::new()
         .then(nn::Linear::new(width, CLASSES, &device)?)
         .then(in_student.clone());
@@ -48,6 +51,7 @@ pub fn check(lab: &Lab) -> Verdict {
     expect_f32_weights(lab, &student)?;
     lab.require(weight_values(&teacher)? == weights, "The teacher's weights have changed.")?;
     lab.expect_trainable("teacher", &teacher.parameters())?;
+    lab.require(teacher.is_training(), "The teacher was left in eval mode.")?;
     lab.expect_tensor("the losses", &expected, &loss)?;
     lab.expect_work(flops, usage)?;
     lab.expect_on_device(0, usage)?;

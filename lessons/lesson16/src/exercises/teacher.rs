@@ -3,12 +3,13 @@
 //!
 //! Target: the same loss, and the same gradients for the student. Both models still compute in
 //! `bf16`. On top of the arguments, the peak is at most three 16-bit copies of one of the teacher's
-//! weights. The teacher is still being trained elsewhere, so leave it as you found it.
+//! large weights. The teacher is still being trained elsewhere, so leave it as you found it.
 
 use vramlings_engine::autocast;
 use vramlings_engine::prelude::*;
 
-/// The teacher has ten Linears of one size. The caller runs backward on the result.
+/// The teacher has ten large Linears of one size, and a small one at its end. The caller runs
+/// backward on the result.
 pub fn imitation_loss(
     student: &nn::Sequential,
     teacher: &nn::Sequential,

@@ -1,7 +1,14 @@
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
 use crate::exercises::overlap as exercise;
+
+/// A cube with this side has an odd number of voxels above 2^24, which no `f32` can hold.
+const SIDE: usize = 257;
+/// That scan takes a second and is the same in every round, so one pass is enough.
+static HAS_COUNTED_A_LARGE_SCAN: AtomicBool = AtomicBool::new(false);
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -27,5 +34,23 @@ pub fn check(lab: &Lab) -> Verdict {
     // The right counts are not shown, since the code could simply return them.
     lab.require(counts == expected, format!("The counts {counts:?} are not the exact ones."))?;
     // Enough to read three counts for each row, and far too little to read the voxels.
-    lab.expect_on_device(3 * slices * height, usage)
+    lab.expect_on_device(3 * slices * height, usage)?;
+
+    if !HAS_COUNTED_A_LARGE_SCAN.load(Ordering::Relaxed) {
+        check_a_large_scan(lab, &device)?;
+        HAS_COUNTED_A_LARGE_SCAN.store(true, Ordering::Relaxed);
+    }
+    Ok(())
+}
+
+fn check_a_large_scan(lab: &Lab, device: &Device) -> Verdict {
+    let full = Tensor::full(&[SIDE; 3], 1.0, DType::Bool, device)?;
+    let (counts, _) = lab.measure::<[i64; 2]>("large scan", || exercise::overlap(&full, &full))?;
+    lab.require(
+        counts == [full.numel() as i64; 2],
+        format!(
+            "For a scan of {SIDE} × {SIDE} × {SIDE} voxels, the counts {counts:?} are not the exact \
+             ones. Was a count rounded, or did it overflow?"
+        ),
+    )
 }

@@ -8,7 +8,7 @@
 use vramlings_engine::prelude::*;
 
 /// How many voxels are true in both masks, and how many in either. Each mask is a `bool` tensor of
-/// shape `[slices, height, width]`, with at least 40 slices.
+/// shape `[slices, height, width]`, with at least 40 slices and up to many millions of voxels.
 pub fn overlap(marked: &Tensor, truth: &Tensor) -> Result<[i64; 2]> {
     // TODO: count with smaller temporaries.
     let both = marked.clone().logical_and(truth)?.sum()?;

@@ -31,5 +31,5 @@ exercises:
     kind: build
     points: 20
     hints:
-      - Compare the chapter's `second_order` and `first_order`. They differ in one argument, which you can choose for each step.
+      - Look at how the chapter's `inner_step` uses its argument `second_order`. You can choose that anew for each step.
       - Do not detach the weight. The subtraction saves no tensor, and it is the way back to `start`.

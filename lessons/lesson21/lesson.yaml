@@ -6,7 +6,7 @@ exercises:
     kind: predict
     points: 10
     hints:
-      - Go through the chapter's budget for `checkpoints`. How many `f32` tensors of the logits' shape does the backward of the loss hold at once?
+      - Go through the three terms under "Predict" in the chapter. How many `f32` tensors of the logits' shape does the backward of the loss hold at once?
       - Two things differ from the chapter. A variable holds the `bf16` logits, and a linear layer that is trained saves its input.
   - name: low_rank
     kind: fix

@@ -10,7 +10,8 @@
 use vramlings_engine::autograd;
 use vramlings_engine::prelude::*;
 
-/// The two losses are functions that take a weight. `second_order_steps` is at most `steps`.
+/// The two losses are functions that take a weight, which Rust writes as `&dyn Fn(…)`.
+/// `second_order_steps` is at most `steps`.
 pub fn meta_step(
     start: &Tensor,
     inner_loss: &dyn Fn(&Tensor) -> Result<Tensor>,

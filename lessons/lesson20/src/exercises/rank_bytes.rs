@@ -2,7 +2,7 @@
 //!
 //! The model has `frozen` bytes of weights that need no gradient, and `trained` bytes that AdamW
 //! trains. There are `ranks` GPUs. A step has just ended, and the gradients have *not* been cleared.
-//! The three strategies are the chapter's `ddp`, `shard_state` and `fixed`.
+//! The three strategies are the rows "DDP", "Sharded state" and "FSDP" of the chapter's table.
 //!
 //! Target: the bytes of one rank under each strategy, exactly, without its batch. Everything divides
 //! evenly among the ranks, and the sizes need no rounding.

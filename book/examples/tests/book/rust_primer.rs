@@ -187,6 +187,19 @@ fn collecting(device: &Device) -> Result<()> {
 }
 // ANCHOR_END: collecting
 
+#[test]
+// ANCHOR: pairing
+fn pairing() {
+    let (rows, columns) = ([2, 3], [10, 100]);
+    let mut sizes = Vec::new();
+    // Python: for index, (r, c) in enumerate(zip(rows, columns)):
+    for (index, (r, c)) in rows.iter().zip(&columns).enumerate() {
+        sizes.push((index, r * c));
+    }
+    assert_eq!(sizes, [(0, 20), (1, 300)]);
+}
+// ANCHOR_END: pairing
+
 // ANCHOR: sharing
 fn sharing(device: &Device) -> Result<()> {
     let seen = Rc::new(RefCell::new(Vec::new()));

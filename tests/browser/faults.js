@@ -58,7 +58,7 @@ export function faultsOfPictures() {
   return [...faults];
 }
 
-/** Pictures whose steps do different things, while the source panel stays on one line that names none of them. */
+/** Pictures whose steps do different things, while the source panel stays on one line that has no label. */
 export function stuckSourcePanels() {
   return [...document.querySelectorAll("figure.vram")].flatMap((figure) => {
     const { frames, shared } = dataOf(figure);
@@ -66,7 +66,7 @@ export function stuckSourcePanels() {
     const lines = frames.flatMap((frame) => frame.source ?? []).map((id) => shared[id]);
     const marked = new Set(lines.filter(([, , isTheStep]) => isTheStep).map(([quote]) => shared[quote][2]));
     const stages = new Set(frames.map((frame) => frame.label.replace(/\d+/g, "")));
-    const isStuck = marked.size === 1 && stages.size > 2 && [...marked][0].includes("|");
+    const isStuck = marked.size === 1 && stages.size > 2 && ![...marked][0].includes('"');
     return isStuck ? [`${figure.querySelector("b")?.textContent}: ${[...marked][0].trim()}`] : [];
   });
 }

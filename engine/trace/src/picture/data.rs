@@ -62,7 +62,13 @@ pub(super) fn of(picture: &Picture, frames: &[Frame]) -> Value {
         if picture.names_holders {
             let request = picture.run.ending.as_ref().and_then(|ending| ending.request.call);
             let here = frame.step.map(|step| step.location).or(request.map(|(_, place)| place));
-            data["source"] = source::lines(here, &frame.map, &mut sources, &mut shared);
+            data["source"] = source::lines(
+                here,
+                frame.step.map(|step| step.label.as_str()),
+                &frame.map,
+                &mut sources,
+                &mut shared,
+            );
             data["holders"] = holders(frame).lines().map(|line| shared.add(line)).collect();
             if let Some(explanation) = frame.explanation {
                 let graph = graph::of(explanation, &mut shared);

@@ -53,7 +53,6 @@ async function driveBroken(page) {
   const growth = (rows[2].allocated - rows[0].allocated) / MIB;
   assert.match(await figure.locator(".vram-holders").innerText(), new RegExp(`Dropping them frees ${growth} MiB`));
   assert.match(await figure.locator(".vram-here").innerText(), /trace\.step\(format!\("batch/);
-  await figure.locator(".vram-graph button").click();
   assert.equal(await figure.locator(".vram-tensor").count(), 8);
   const segments = await figure.locator(".vram-segment").evaluateAll((all) => all.map((one) => Number(one.dataset.bytes)));
   assert.equal(segments.reduce((a, b) => a + b), rows[2].reserved);
@@ -94,7 +93,7 @@ test("print, and a reader without JavaScript, get the still picture", async () =
   });
   await visit(FIRST_CHAPTER, { javaScriptEnabled: false }, async (page) => {
     assert.ok(await page.locator(".vram-still").last().isVisible());
-    assert.ok(await page.getByText("The run", { exact: true }).isVisible());
+    assert.ok(await page.locator(".predict + details > summary").first().isVisible());
   });
 });
 

@@ -83,7 +83,7 @@ function timeline({ frames, layers }, width) {
     for (const index of [chosen, ...[...frames.keys()].filter((index) => index !== chosen)]) {
       const style = `vram-label ${index === chosen ? "vram-chosen" : ""} ${isEnding(frames[index]) ? "vram-alarm" : ""}`;
       const half = lengths[index] / 2;
-      const x = clamp(middle(index), half, width - half);
+      const x = clamp(middle(index), half + 6, width - half - 6);
       if (slant) {
         const transform = `translate(${middle(index) + 3} ${top + height + 12}) rotate(${(-slant * 180) / Math.PI})`;
         labels.append(svg("text", { class: `${style} vram-slanted`, transform }, names[index]));

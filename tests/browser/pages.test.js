@@ -84,6 +84,13 @@ for (const name of pages) {
   });
 }
 
+test("an answer that is put below its question is found", async () => {
+  await visit(join(BOOK, "lessons/20.html"), DESKTOP, async (page) => {
+    await page.locator(".predict + details").evaluate((fold) => fold.insertAdjacentHTML("afterend", "<p>It holds 513 MiB.</p>"));
+    assert.match((await skipPredictions(page)).join(), /the answer 513(\.0+)? MiB is in sight/);
+  });
+});
+
 test("the cheat sheet prints alone, on one sheet", async () => {
   await visit(join(BOOK, "cheat-sheet.html"), { colorScheme: "dark" }, async (page) => {
     await page.evaluate(() => (window.print = () => (document.body.dataset.printed = location.pathname)));

@@ -87,13 +87,23 @@ fn no_layer_imports_from_one_above_it() {
 
 #[test]
 fn the_files_of_explain_import_each_other_without_a_loop() {
-    let mut imports: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    for file in files_in(&source("explain")) {
-        let name = file.file_stem().unwrap().to_str().unwrap().to_string();
-        imports
-            .insert(name, names_after("super", &code(&file)).into_iter().map(Into::into).collect());
-    }
-    assert!(imports["text"].contains("holding"));
+    assert!(imports_in("explain")["text"].contains("holding"));
+    assert_no_loop(imports_in("explain"));
+    assert_no_loop(imports_in("explain/variable"));
+}
+
+/// What each module in a folder imports from its siblings.
+fn imports_in(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
+    let paths = fs::read_dir(source(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let modules = paths.filter(|path| !path.ends_with("tests.rs")).map(|path| {
+        let name = path.file_stem().unwrap().to_str().unwrap().to_string();
+        let file = if path.is_dir() { path.join("mod.rs") } else { path };
+        (name, names_after("super", &code(&file)).into_iter().map(Into::into).collect())
+    });
+    modules.collect()
+}
+
+fn assert_no_loop(mut imports: BTreeMap<String, BTreeSet<String>>) {
     // Takes away the files whose imports are all gone. A name from `mod.rs` is a loop through it.
     let mut untangled = BTreeSet::new();
     while let Some((name, _)) = imports.iter().find(|(_, used)| used.is_subset(&untangled)) {

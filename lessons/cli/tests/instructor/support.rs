@@ -63,7 +63,7 @@ pub fn backdate(folder: &Path) {
 
 /// Starts a target folder with the libraries that the checkout has built, for a course that was
 /// [`backdate`]d. The compiler replaces a library and never writes into one, so links are safe.
-#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the handout is tried on Linux"))]
+#[cfg_attr(not(unix), allow(dead_code, reason = "the handout is tried only on Unix"))]
 pub fn reuse_libraries(new_target: &Path) {
     for part in ["debug/.fingerprint", "debug/build", "debug/deps"] {
         let (from, to) = (target().join(part), new_target.join(part));

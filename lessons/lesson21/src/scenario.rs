@@ -45,7 +45,7 @@ fn train(
     let mut optimizer = optim::AdamW::new(trained, 1e-4)?;
     trace.step("model");
     for number in 1..=2 {
-        let loss = loss_of(&model, &ids)?;
+        let loss = loss_of(&model, &ids)?.named("loss");
         trace.step(format!("forward {number}"));
         loss.backward()?;
         drop(loss);

@@ -3,4 +3,8 @@
 mod checks;
 mod scenario;
 
+// This only makes the tests link faster.
+#[cfg(all(test, target_os = "linux", target_env = "gnu"))]
+use vramlings_dylib as _;
+
 vramlings_harness::lesson! { number: "07" }

@@ -1,7 +1,7 @@
 //! What a learner or an instructor waits for, in a fresh clone, beside the same in rustlings.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -11,6 +11,7 @@ use crate::watch::Watch;
 
 /// nextest's status for tests that ran and failed, as a starter's do.
 const CHECKS_FAILED: i32 = 100;
+const SAVES: usize = 3;
 
 pub fn rows(checkout: &Path) -> Result<Vec<Row>> {
     let scratch = tempfile::tempdir()?;
@@ -22,7 +23,15 @@ pub fn rows(checkout: &Path) -> Result<Vec<Row>> {
     };
     let first_verdict = seconds(|| check("lesson00"))?;
 
-    let (mut through_nextest, mut watched) = (Vec::new(), Vec::new());
+    let install = seconds(|| {
+        run(work, &["cargo", "install", "--locked", "--root", "peer", "rustlings@6.5.0"], 0)
+            .map(drop)
+    })?;
+    let rustlings = Rustlings::init(work)?;
+
+    // The sides take turns, so that a slow minute of the machine slows both.
+    let [mut through_nextest, mut watched, mut their_runs, mut their_watched] =
+        [const { Vec::new() }; 4];
     for lesson in course.join("lessons").read_dir()? {
         let lesson = lesson?;
         if !lesson.path().join("lesson.yaml").exists() {
@@ -31,22 +40,19 @@ pub fn rows(checkout: &Path) -> Result<Vec<Row>> {
         let exercises = lesson.path().join("src/exercises").read_dir()?;
         let exercises = exercises.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
         let exercise = exercises.into_iter().min().unwrap_or_default();
-        through_nextest.push(median_seconds(3, || {
+        through_nextest.push(median_seconds(SAVES, || {
             edit(&exercise).and_then(|()| check(&lesson.file_name().to_string_lossy()))
         })?);
+        their_runs.push(rustlings.time_run()?);
         watched.push(watch_ours(course, &exercise)?);
+        their_watched.push(rustlings.time_watch()?);
     }
     let grade = median_seconds(1, || {
         run(course, &["cargo", "vramlings", "grade", "solutions", "--fresh"], 0).map(drop)
     })?;
 
-    let install = seconds(|| {
-        run(work, &["cargo", "install", "--locked", "--root", "peer", "rustlings@6.5.0"], 0)
-            .map(drop)
-    })?;
-    let (their_watch, their_run) = rustlings(work)?;
-    let their_watch = Some(("rustlings' watch mode", their_watch));
-    let their_run = Some(("`rustlings run`", their_run));
+    let their_watch = Some(("rustlings' watch mode", median(their_watched)));
+    let their_run = Some(("`rustlings run`", median(their_runs)));
     let slowest = |times: &[f64]| times.iter().copied().fold(0.0, f64::max);
     Ok(vec![
         Row::new(
@@ -76,22 +82,39 @@ pub fn rows(checkout: &Path) -> Result<Vec<Row>> {
 
 fn watch_ours(course: &Path, exercise: &Path) -> Result<f64> {
     let line = format!("cargo vramlings watch {}", exercise.strip_prefix(course)?.display());
-    Watch::start(course, &line)?.time_saves(3, "✗ failed", || edit(exercise))
+    Watch::start(course, &line)?.time_saves(SAVES, "✗ failed", || edit(exercise))
 }
 
-/// The time to check an exercise that was just saved: in its watch mode, and with `rustlings run`.
-fn rustlings(work: &Path) -> Result<(f64, f64)> {
-    let (program, folder) =
-        (work.join("peer/bin/rustlings").display().to_string(), work.join("rustlings"));
-    run(work, &[&program, "init"], 0)?;
-    let save = || edit(&folder.join("exercises/00_intro/intro1.rs"));
-    // This comes first, since `run` goes on to the next exercise.
-    let mut watch = Watch::start(&folder, "../peer/bin/rustlings")?;
-    watch.wait_for("ENTER")?;
-    watch.press("\r")?;
-    let watched = watch.time_saves(5, "Exercise done", save)?;
-    let check = || save().and_then(|()| run(&folder, &[&program, "run", "intro1"], 0).map(drop));
-    Ok((watched, median_seconds(5, check)?))
+/// The peer's course, whose first exercise is the one that is saved and checked.
+struct Rustlings {
+    program: String,
+    folder: PathBuf,
+}
+
+impl Rustlings {
+    fn init(work: &Path) -> Result<Rustlings> {
+        let program = work.join("peer/bin/rustlings").display().to_string();
+        run(work, &[&program, "init"], 0)?;
+        Ok(Rustlings { program, folder: work.join("rustlings") })
+    }
+
+    fn save(&self) -> Result<()> {
+        edit(&self.folder.join("exercises/00_intro/intro1.rs"))
+    }
+
+    fn time_run(&self) -> Result<f64> {
+        let check = || run(&self.folder, &[&self.program, "run", "intro1"], 0).map(drop);
+        median_seconds(SAVES, || self.save().and_then(|()| check()))
+    }
+
+    fn time_watch(&self) -> Result<f64> {
+        // `run` has gone on to the next exercise. Without its state, rustlings starts again.
+        fs::remove_file(self.folder.join(".rustlings-state.txt"))?;
+        let mut watch = Watch::start(&self.folder, "../peer/bin/rustlings")?;
+        watch.wait_for("ENTER")?;
+        watch.press("\r")?;
+        watch.time_saves(SAVES, "Exercise done", || self.save())
+    }
 }
 
 fn edit(file: &Path) -> Result<()> {

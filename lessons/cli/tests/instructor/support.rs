@@ -155,6 +155,7 @@ impl Course {
         for part in [
             "engine",
             "kernels",
+            "tests/dylib",
             "tests/harness",
             "book/pins",
             "lessons/lesson01",

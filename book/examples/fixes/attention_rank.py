@@ -1,7 +1,8 @@
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-q, k, v = torch.randn(3, 8192, 64, dtype=torch.bfloat16, device="cuda")
-q, k, v = q[None, None], k[None, None], v[None, None]  # added
-output = scaled_dot_product_attention(q, k, v)
+shape = (2, 2, 2, 2048, 64)  # the last two are tokens and features
+q, k, v = (torch.randn(shape, dtype=torch.bfloat16, device="cuda") for _ in range(3))
+q, k, v = (x.reshape(1, -1, *shape[-2:]) for x in (q, k, v))  # added
+output = scaled_dot_product_attention(q, k, v).reshape(shape)
 print(torch.cuda.max_memory_allocated() // 2**20, "MiB at the peak")

@@ -1,5 +1,3 @@
-import gc
-
 import torch
 from torch import nn
 
@@ -8,13 +6,15 @@ class Model(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.layer = nn.Linear(4096, 4096)
-        self.predict = self.forward  # the cycle
+        self.head = Model.classify  # was: self.head = self.classify
+
+    def classify(self, x: torch.Tensor) -> torch.Tensor:
+        return self.layer(x).softmax(-1)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.layer(x)
+        return self.head(self, x)  # was: return self.head(x)
 
 
 model = Model().cuda()
 del model
-gc.collect()  # added
 print(torch.cuda.memory_allocated() // 2**20, "MiB allocated")

@@ -138,7 +138,8 @@ impl Saved {
             Value::Released => bail!(
                 GraphFreed,
                 "an earlier backward has freed its saved {}, so backward cannot run through it a \
-                 second time. Is a tensor from an earlier step still part of this graph?",
+                 second time. Is a tensor from an earlier step still part of this graph, or does \
+                 this step go back through it twice?",
                 self.role
             ),
         }

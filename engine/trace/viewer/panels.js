@@ -17,7 +17,7 @@ function figures(data, frame) {
     ? [tile("did not fit", refused), tile("card", frame.limit)]
     : [
         tile("allocated", sum(frame.layers)),
-        tile("change", change, size(Math.abs(change)).replace(/^≈?/, `$&${sign}`)),
+        tile("change", change, size(Math.abs(change)).replace(/^≈?/, (about) => (about && "≈ ") + sign)),
       ];
   const notes = [...(frame.notes ?? [])];
   if (refused && !isEnding(frame)) notes.unshift(`A request for ${size(refused)} did not fit, and the program went on.`);

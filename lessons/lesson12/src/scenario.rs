@@ -171,7 +171,7 @@ fn compare_offloading(
     forward: impl Fn() -> Result<Tensor>,
 ) -> Result<()> {
     trace.step("model");
-    let loss = forward()?.named("loss");
+    let loss = forward()?;
     trace.step("forward");
     loss.backward()?;
     drop(loss);
@@ -179,7 +179,7 @@ fn compare_offloading(
     trace.step("backward");
 
     // ANCHOR: offload
-    let loss = save_on_cpu(forward)?.named("loss");
+    let loss = save_on_cpu(forward)?;
     trace.step("offloaded forward");
     loss.backward()?;
     // ANCHOR_END: offload

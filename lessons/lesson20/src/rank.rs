@@ -61,7 +61,7 @@ impl Rank {
             };
             x = out.tanh()?;
         }
-        x.mean()
+        Ok(x.mean()?.named("loss"))
     }
 
     /// Leaves this rank with the mean of all the ranks' gradients, or with its shards of that.

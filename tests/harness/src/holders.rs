@@ -9,7 +9,7 @@ use vramlings_trace::source;
 ///
 /// What was there before the learner's code ran, such as a dataset, is seldom the culprit.
 /// Nor is optimizer state that is larger than the `excess` to be explained. An op's own work comes
-/// after what the program can drop.
+/// after what the program can drop, unless it alone is large enough to explain the excess.
 pub(crate) fn largest(
     moment: &Explanation,
     start: Option<&Explanation>,
@@ -25,11 +25,13 @@ pub(crate) fn largest(
         .iter()
         .filter(|holding| holding.of_model() != Some(Kind::Parameter))
         .collect();
+    let is_op = |holding: &Holding| holding.holders().iter().any(Holder::is_running_op);
+    let droppable: usize = holdings.iter().filter(|one| !is_op(one)).map(|one| growth(one)).sum();
     holdings.sort_by_key(|holding| {
         let size = growth(holding) / (excess / 8 + 1);
         let suspicion = match holding.of_model() {
             Some(Kind::OptimizerState) if holding.bytes() > excess => 0,
-            None if holding.holders().iter().any(Holder::is_running_op) => 2,
+            None if is_op(holding) && (droppable >= excess || growth(holding) < excess) => 2,
             _ if size == 0 => 1,
             _ => 3,
         };

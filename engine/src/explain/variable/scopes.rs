@@ -50,6 +50,23 @@ impl File {
         matches!(tokens.text(before), "for" | "let") || is_parameter
     }
 
+    /// `all`, if this name is the variable of a `for name in &mut all` around it.
+    pub(super) fn iterated(&self, name: usize) -> Option<Range<usize>> {
+        let tokens = &self.tokens;
+        let same = |&index: &usize| tokens.text(index) == tokens.text(name);
+        let mut earlier = (self.fn_around(name)?.head..name).rev().filter(same);
+        let declared = earlier.find(|&index| self.may_declare(index))?;
+        let body = tokens.next_of(declared, &["{"]);
+        if tokens.text(declared + 1) != "in" || !(body..tokens.partner(body)).contains(&name) {
+            return None;
+        }
+        let all = declared + 2..body;
+        match tokens.joined(all.clone()) {
+            text if text.starts_with("&mut") => Some(all.start + 2..all.end),
+            text => text.ends_with(".iter_mut()").then(|| all.start..all.end - 4),
+        }
+    }
+
     /// The expression whose value is that of the block at `open`: the block itself, or its whole
     /// `if` or `match`.
     pub(super) fn branches(&self, open: usize) -> Option<Range<usize>> {

@@ -38,6 +38,8 @@ fn a_handle_is_named_by_where_its_statement_puts_it() {
         ("let mut map = m(); map.insert(key, (1, x.@exp()?));", 2, "map"),
         ("self.total = Some(x.@exp()?);", 1, "self.total"),
         ("self.log.borrow_mut().push(x.@exp()?);", 4, "self.log"),
+        ("let mut all = v(); for y in &mut all { *y = x.@exp()?; } $step();", 4, "all"),
+        ("for y in self.all.iter_mut() { *y = y.clone().@exp()?; }", 4, "self.all"),
         ("self.slots[i] = x.@exp()?;", 4, "self.slots"),
         ("let (a, b) = (x.exp()?, y.@exp()?);", 1, "b"),
         ("let (mut h, mut c) = s(); (h, c) = (h.@exp(), c.exp());", 1, "h"),
@@ -82,6 +84,7 @@ fn a_handle_is_followed_when_it_moves() {
             1,
             "self.y",
         ),
+        ("let all = [x.@exp()?, y]; let [a, b] = all; $step();", 1, "a, b"),
         ("let a = x.@exp()?; let _ = a; $step();", 1, "a"),
         ("let a = x.@exp()?.remove(0); $step();", 1, "a"),
         ("let show = |n: u8, kept: T| { $step(); }; show(1, x.@exp()?);", 1, "kept"),
@@ -112,6 +115,25 @@ fn a_result_is_followed_to_the_caller_that_is_running() {
         ("fn g() -> T { Ok((a, x.@exp()?)) } fn f() { let (p, q) = g()?; $step(); }", 1, "q"),
         ("let make = |x| x.@exp(); let y = make(a)?; $step();", 1, "y"),
         ("pub fn g() -> T { let mut all = vec![]; all.push(x.@exp()?); Ok(all) }", 2, "all, g()"),
+    ]);
+}
+
+#[test]
+fn a_result_is_followed_through_a_function_that_was_passed_on() {
+    let passed =
+        |body: &str| format!("fn g() -> T {{ x.@exp() }} fn run(n: u8, form: F) {{ {body} }}");
+    let with = |body: &str, rest: &str| format!("{} {rest}", passed(body));
+    let (called, direct) = ("let y = form()?; $step();", "fn f() { run(1, g); }");
+    check(&[
+        (&with(called, direct), 1, "y"),
+        (&with(called, "fn f() { run(1, || checkpoint(|_| g(), &[])); }"), 1, "y"),
+        (&with(called, "fn via(form: F) { run(1, form); } fn f() { via(g); }"), 1, "y"),
+        (&with("let y = no_grad(form)?; $step(); run(n, form);", direct), 1, "y"),
+        // This `run` may have been given another function, while `first` keeps the handle.
+        (&with(called, "fn f() { let first = g()?; run(1, g); run(1, h); }"), 1, "first, y"),
+        (&with("keep(form); let y = form()?; $step();", direct), 1, ""),
+        (&with("let y = z.form()?; $step();", direct), 1, ""),
+        (&with(called, "fn f() { other.run(1, g); }"), 1, ""),
     ]);
 }
 

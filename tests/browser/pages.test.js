@@ -16,6 +16,14 @@ const PAPER = { width: 718, height: 1040 };
 const sources = readdirSync(join(ROOT, "book/src"), { recursive: true, encoding: "utf8" });
 const pages = sources.filter((file) => file.endsWith(".md") && file !== "SUMMARY.md").map((file) => file.replace(/\.md$/, ""));
 
+const NUMBER_WORDS = ["no", "one|first", "two", "three", "four", "five", "six", "seven", "eight", "nine"];
+
+/** Matches "1 batch fits" or "the first batch finishes". A bare number could count anything. @param {number} count @param {string} things */
+function countInWords(count, things) {
+  const thing = things.replace(/e?s$/, "");
+  return new RegExp(`\\b(${count}|${NUMBER_WORDS[count] ?? count}) (\\w+ )?${thing}\\w* (fit|finish|get)`, "i");
+}
+
 /** Skips each prediction, and lists the answers that were in sight before. @param {Page} page */
 async function skipPredictions(page) {
   const faults = [];
@@ -23,9 +31,9 @@ async function skipPredictions(page) {
     const inSight = (await page.evaluate(inSightOfPredictions))[index];
     await box.getByRole("button", { name: "Skip" }).dispatchEvent("click");
     const [, amount, unit] = /([\d.]+)( \w+)?\.$/.exec(await box.getByRole("status").innerText()) ?? [];
-    // A bare count could be any number in the text, so only sizes are looked for.
-    const answer = new RegExp(`(?<![\\d.])${Number(amount)}(\\.0+)?${unit}`);
-    if (unit && answer.test(inSight)) faults.push(`the answer ${amount}${unit} is in sight of its question`);
+    const counted = (await box.getAttribute("data-unit")) ?? "";
+    const answer = unit ? new RegExp(`(?<![\\d.])${Number(amount)}(\\.0+)?${unit}`) : countInWords(Number(amount), counted);
+    if (answer.test(inSight)) faults.push(`the answer ${amount}${unit ?? ""} is in sight of its question`);
   }
   assert.equal(await page.locator(".predict + details[open]").count(), await page.locator(".predict").count());
   return faults;
@@ -88,6 +96,13 @@ test("an answer that is put below its question is found", async () => {
   await visit(join(BOOK, "lessons/20.html"), DESKTOP, async (page) => {
     await page.locator(".predict + details").evaluate((fold) => fold.insertAdjacentHTML("afterend", "<p>It holds 513 MiB.</p>"));
     assert.match((await skipPredictions(page)).join(), /the answer 513(\.0+)? MiB is in sight/);
+  });
+});
+
+test("a count that is put below its question is found, in words too", async () => {
+  await visit(join(BOOK, "lessons/08.html"), DESKTOP, async (page) => {
+    await page.locator(".predict + details").evaluate((fold) => fold.insertAdjacentHTML("afterend", "<p>Only the first batch fits.</p>"));
+    assert.match((await skipPredictions(page)).join(), /the answer 1 is in sight/);
   });
 });
 

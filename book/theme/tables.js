@@ -3,6 +3,13 @@
 
 /** A column of sentences that is narrower than this is hard to read. */
 const NARROWEST_PROSE = 170;
+/** A shorter text needs this much for each character, which is about three lines. */
+const WIDTH_PER_CHARACTER = 3;
+
+/** @param {HTMLElement} cell */
+function isReadable(cell) {
+  return cell.offsetWidth >= Math.min(NARROWEST_PROSE, WIDTH_PER_CHARACTER * (cell.textContent ?? "").length);
+}
 
 /** Lets a long name such as `torch.cuda.memory_stats` wrap between its parts. @param {Element} code */
 function allowBreaks(code) {
@@ -15,11 +22,10 @@ function fitTable(table) {
   const wrapper = /** @type {HTMLElement} */ (table.parentElement);
   const headings = [...table.querySelectorAll("th")].map((heading) => heading.textContent ?? "");
   const cells = [...table.querySelectorAll("td")];
-  const sentences = cells.filter((cell) => (cell.textContent ?? "").length > 60);
   for (const cell of cells) cell.dataset.heading = headings[cell.cellIndex];
   table.querySelectorAll("code").forEach(allowBreaks);
 
-  const fits = () => table.offsetWidth <= wrapper.clientWidth && sentences.every((cell) => cell.offsetWidth >= NARROWEST_PROSE);
+  const fits = () => table.offsetWidth <= wrapper.clientWidth && cells.every(isReadable);
   onWidthChange(wrapper, () => {
     for (const layout of ["plain", "tight", "cards"]) {
       table.dataset.layout = layout;

@@ -81,6 +81,16 @@ export function faultsOfLayout() {
   return main.scrollWidth > main.clientWidth + 1 ? [...faults, "the page is too wide"] : faults;
 }
 
+/** Code that a reader must scroll to finish, or that keeps the indentation of its file. */
+export function faultsOfCode() {
+  return [...document.querySelectorAll("main pre > code")].flatMap((code) => {
+    const text = code.textContent ?? "";
+    const name = `the code "${text.trim().split("\n")[0]}"`;
+    if (code.scrollWidth > code.clientWidth + 1) return [`${name} is cut off`];
+    return code.matches(".language-rust, .language-python") && !/^\S/m.test(text) ? [`${name} is indented`] : [];
+  });
+}
+
 /** For each prediction box, what a reader sees in the screen below it before answering. */
 export function inSightOfPredictions() {
   return [...document.querySelectorAll(".predict")].map((box) => {

@@ -5,7 +5,7 @@ import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { BOOK, PHONE, ROOT, assertRoundTo, pinned, settle, shown, visit } from "./browser.js";
-import { faultsOfLayout, faultsOfPictures, inSightOfPredictions, stuckSourcePanels } from "./faults.js";
+import { faultsOfCode, faultsOfLayout, faultsOfPictures, inSightOfPredictions, stuckSourcePanels } from "./faults.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -80,13 +80,13 @@ for (const name of pages) {
         await settle(page);
         for (const check of checks) faults.push(...(await page.evaluate(check)).map((fault) => `${where}, ${fault}`));
       };
-      await look("on a desktop", faultsOfLayout, faultsOfPictures);
+      await look("on a desktop", faultsOfLayout, faultsOfCode, faultsOfPictures);
       await page.locator("#mdbook-sidebar-toggle").dispatchEvent("click");
       await page.setViewportSize(PHONE.viewport);
       await look("on a phone", faultsOfLayout, faultsOfPictures);
       await page.emulateMedia({ media: "print" });
       await page.setViewportSize(PAPER);
-      await look("on paper", faultsOfLayout);
+      await look("on paper", faultsOfLayout, faultsOfCode);
       assert.deepEqual(faults, []);
     });
   });

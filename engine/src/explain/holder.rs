@@ -20,6 +20,8 @@ pub struct Holder {
     pub(super) elsewhere: Option<Elsewhere>,
     /// Where the program was, which tells which of its variables were alive.
     pub(super) now: Option<Line>,
+    /// The line of the oldest live handle that is newer than these.
+    pub(super) next: Option<Line>,
 }
 
 /// A holder is the same holder at a later moment.
@@ -45,7 +47,7 @@ pub(super) enum HolderKind {
 
 impl Holder {
     pub(super) fn new(kind: HolderKind, origin: Origin, count: usize) -> Holder {
-        Holder { kind, origin, name: None, count, elsewhere: None, now: None }
+        Holder { kind, origin, name: None, count, elsewhere: None, now: None, next: None }
     }
 
     /// What [`Tensor::named`](crate::Tensor::named) was given.
@@ -86,13 +88,17 @@ impl Holder {
             return None;
         }
         let call = self.origin.location();
-        let now = self.now.map(|now| now.0).filter(|now| now.file() == call.file());
+        let position = |line: Option<Line>| {
+            let place = line?.0;
+            (place.file() == call.file()).then(|| (place.line(), place.column()))
+        };
         source::as_built(call.file())?.variable(&Handles {
             call: (call.line(), call.column()),
             op: self.origin.op(),
             count: self.count,
             is_on_host: self.elsewhere == Some(Elsewhere::Host),
-            now: now.map(|now| (now.line(), now.column())),
+            now: position(self.now),
+            next: position(self.next),
         })
     }
 

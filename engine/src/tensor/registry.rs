@@ -22,7 +22,7 @@ pub(crate) struct Handle {
     pub name: Option<Rc<str>>,
     pub role: Role,
     /// [`Call::started`] when it was made. It tells the running op from an earlier one at its line.
-    ops_started: u64,
+    pub ops_started: u64,
 }
 
 /// Who has the handle. It takes a whole word, because a `Handle` with padding is slower to copy.

@@ -45,6 +45,19 @@ impl File {
         line.any(|word| self.tokens.text(word) == "impl").then(|| self.tokens.before(block))
     }
 
+    /// Whether the method at this token is called on a field of `self`, and no field is an `owner`.
+    pub(super) fn is_on_other_field(&self, method: usize, owner: &str) -> bool {
+        let tokens = &self.tokens;
+        let is_declared = |&name: &usize| {
+            tokens.before(name) == "struct" && Some(tokens.text(name)) == self.self_type(method)
+        };
+        tokens.text(method.wrapping_sub(4)) == "self"
+            && tokens.all().find(is_declared).is_some_and(|name| {
+                let end = tokens.partner(tokens.next_of(name, &["{", ";"]));
+                (name + 1..end).all(|word| ![owner, "Self"].contains(&tokens.text(word)))
+            })
+    }
+
     /// The closure that the variable at this token was declared with.
     pub(super) fn closure_named(&self, variable: usize) -> Option<&Function> {
         let (name, _) = self.declaration(variable)?;

@@ -27,6 +27,8 @@ pub(super) struct Handles<'a> {
     pub is_on_host: bool,
     /// Where the program is, if that is in the same file.
     pub now: Option<Position>,
+    /// The call that made the oldest live handle that is newer than these, if it is in that file.
+    pub next: Option<Position>,
 }
 
 /// What holds some handles.
@@ -49,7 +51,11 @@ impl File {
         let now = handles.now.and_then(|now| tokens.at(now));
         // A `forward` gives its line to every handle that is made in it, and not only to its result.
         let is_op = handles.op.rsplit("::").next() == Some(callee);
-        let is_running = !is_op && now == Some(call);
+        // If the caller has made a handle since, these are from an earlier round of its loop.
+        let head = |index: usize| self.around(index).map(|function| function.head);
+        let next = handles.next.and_then(|next| tokens.at(next));
+        let has_returned = next.is_some_and(|next| next != call && head(next) == head(call));
+        let is_running = !is_op && now == Some(call) && !has_returned;
         if (is_running && handles.count == 1) || (!is_op && self.may_keep(callee, handles.op)) {
             return None;
         }

@@ -1,16 +1,19 @@
 use super::{File, Handles};
 
-/// In `source`, `@` stands before the call that made the handles, and `$` before the running one.
+const MARKS: [char; 3] = ['@', '$', '^'];
+
+/// In `source`, `@` stands before the call that made the handles, `$` before the running one, and
+/// `^` before the one that made the next newer handle.
 fn names(source: &str, op: &str, count: usize) -> String {
-    let position = |mark: char, other: char| {
-        let text = source.replace(other, "");
+    let position = |mark: char| {
+        let text = source.replace(|other| other != mark && MARKS.contains(&other), "");
         let before = &text[..text.find(mark)?];
         let column = before.rsplit('\n').next()?.chars().count() + 1;
         Some((before.matches('\n').count() as u32 + 1, column as u32))
     };
-    let (call, now) = (position('@', '$').unwrap(), position('$', '@'));
-    let handles = Handles { call, op, count, is_on_host: false, now };
-    let variable = File::new(&source.replace(['@', '$'], "")).variable(&handles);
+    let (call, now, next) = (position('@').unwrap(), position('$'), position('^'));
+    let handles = Handles { call, op, count, is_on_host: false, now, next };
+    let variable = File::new(&source.replace(MARKS, "")).variable(&handles);
     variable.map_or(String::new(), |variable| {
         let returned = variable.returned_by.map(|function| format!("{function}()"));
         let inside = variable.or_inside.map(|function| format!("inside {function}"));
@@ -174,6 +177,30 @@ fn what_a_forward_makes_on_its_way_is_not_its_result() {
 }
 
 #[test]
+fn a_handle_that_is_older_than_the_running_calls_argument_is_an_earlier_result() {
+    let pushed = |call: &str| format!("let mut all = vec![]; loop {{ all.push({call}?); }}");
+    check(&[
+        (&pushed("model.@$forward(x.^to(gpu)?)"), 1, "all"),
+        (&pushed("model.@$forward(x.^to(gpu)?)"), 2, "all"),
+        (&pushed("model.@$^forward(x.to(gpu)?)"), 1, ""),
+        (&pushed("@$checkpoint(|x| x.^tanh(), x)"), 1, ""),
+    ]);
+}
+
+#[test]
+fn a_models_forward_is_not_that_of_its_layers() {
+    let model = |field: &str| {
+        format!(
+            "struct Net {{ body: {field} }}
+             impl Net {{ fn forward(&self, x: T) -> T {{
+                 let h = self.body.forward(x)?; Ok((h.@exp()?, h)) }} }}
+             fn f() {{ let (a, b) = net.forward(x)?; $step(); }}"
+        )
+    };
+    check(&[(&model("nn::Linear"), 1, "a"), (&model("Box<Net>"), 1, "")]);
+}
+
+#[test]
 fn comments_and_strings_are_not_code() {
     let noise =
         r###"/* let a = /* ( */ */ p("let b = \" (", r#"" {"#, '"', '(', b'\''); 'l: loop {}"###;
@@ -199,6 +226,7 @@ fn no_text_makes_it_panic_or_hang() {
                 count: 1,
                 is_on_host: true,
                 now,
+                next: now,
             });
         }
     }

@@ -28,7 +28,7 @@ impl<'a> Flow<'a> {
 
     /// The value is the result of a function or a closure.
     pub(super) fn returned(&mut self, function: &Function, layers: &[Layer]) -> Option<()> {
-        let (tokens, head) = (self.tokens, function.head);
+        let (file, tokens, head) = (self.file, self.tokens, function.head);
         let (name, seen_in) = if !function.is_closure {
             (head, tokens.all())
         } else if tokens.before(head) == "=" && tokens.before(head - 2) == "let" {
@@ -44,12 +44,16 @@ impl<'a> Flow<'a> {
             }
         }
         let outer = self.from.take();
-        let is_method = !function.is_closure && self.file.self_type(head).is_some();
+        let owner = self.file.self_type(head).filter(|_| !function.is_closure);
+        // A model's own `forward` calls those of its layers.
+        let is_of_a_field = |index: usize| {
+            !function.is_public && owner.is_some_and(|owner| file.is_on_other_field(index, owner))
+        };
         for index in seen_in.filter(|&index| tokens.text(index) == tokens.text(name)) {
             let is_followed = match (tokens.call(index), tokens.chain_start(index)) {
-                _ if tokens.before(index) == "fn" => true,
+                _ if tokens.before(index) == "fn" || is_of_a_field(index) => true,
                 _ if function.is_closure && matches!(tokens.before(index), "." | "::") => true,
-                _ if is_method && !matches!(tokens.before(index), "." | "::") => true,
+                _ if owner.is_some() && !matches!(tokens.before(index), "." | "::") => true,
                 (Some((_, close)), Some(start)) => {
                     self.follow(start..close + 1, layers);
                     true

@@ -22,7 +22,10 @@ function fitTable(table) {
   const wrapper = /** @type {HTMLElement} */ (table.parentElement);
   const headings = [...table.querySelectorAll("th")].map((heading) => heading.textContent ?? "");
   const cells = [...table.querySelectorAll("td")];
-  for (const cell of cells) cell.dataset.heading = headings[cell.cellIndex];
+  for (const cell of cells) {
+    cell.dataset.heading = headings[cell.cellIndex];
+    cell.classList.toggle("size", /^[\d.,]+ \w*B$/.test(cell.textContent ?? ""));
+  }
   table.querySelectorAll("code").forEach(allowBreaks);
 
   const fits = () => table.offsetWidth <= wrapper.clientWidth && cells.every(isReadable);

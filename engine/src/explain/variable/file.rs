@@ -87,8 +87,8 @@ impl File {
     }
 
     /// Whether these tokens call the function, or pass it on.
-    pub(super) fn mentions(&self, mut range: Range<usize>, function: &Function) -> bool {
-        range.any(|index| self.tokens.text(index) == self.name(function))
+    pub(super) fn mentions(&self, range: Range<usize>, function: &Function) -> bool {
+        self.tokens.occurrences(function.head, range).next().is_some()
     }
 
     /// The `fn` around a token, and all those in this file that lead to it.

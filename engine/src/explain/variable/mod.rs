@@ -119,7 +119,7 @@ impl File {
         // A call through a variable, such as a closure that was passed in, may lead anywhere.
         let calls_a_variable = |index: usize| {
             self.tokens.call(index).is_some()
-                && !matches!(self.tokens.before(index), "." | "::")
+                && !self.tokens.is_qualified(index)
                 && self.declaration(index).is_some()
         };
         let is_elsewhere = self.fn_around(home.at).is_some_and(|own| !own.body.contains(&now));

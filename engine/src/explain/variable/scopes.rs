@@ -9,8 +9,7 @@ impl File {
     /// scope. `None` if something else may declare it, such as a `for` or a closure.
     pub(super) fn declaration(&self, name: usize) -> Option<(usize, Range<usize>)> {
         let (tokens, function) = (&self.tokens, self.fn_around(name)?);
-        let same = |&index: &usize| tokens.text(index) == tokens.text(name);
-        for index in (function.head + 1..name).rev().filter(same) {
+        for index in tokens.occurrences(name, function.head + 1..name).rev() {
             if index < function.body.start {
                 return Some((index, function.body.clone()));
             }
@@ -53,9 +52,8 @@ impl File {
     /// `all`, if this name is the variable of a `for name in &mut all` around it.
     pub(super) fn iterated(&self, name: usize) -> Option<Range<usize>> {
         let tokens = &self.tokens;
-        let same = |&index: &usize| tokens.text(index) == tokens.text(name);
-        let mut earlier = (self.fn_around(name)?.head..name).rev().filter(same);
-        let declared = earlier.find(|&index| self.may_declare(index))?;
+        let mut earlier = tokens.occurrences(name, self.fn_around(name)?.head..name);
+        let declared = earlier.rfind(|&index| self.may_declare(index))?;
         let body = tokens.next_of(declared, &["{"]);
         if tokens.text(declared + 1) != "in" || !(body..tokens.partner(body)).contains(&name) {
             return None;

@@ -88,6 +88,20 @@ impl Tokens {
         text.chars().all(is_in_word) && !text.is_empty() && !KEYWORDS.contains(&text)
     }
 
+    /// Whether the name at this token is a field, a method or the end of a path, and so no variable.
+    pub fn is_qualified(&self, name: usize) -> bool {
+        matches!(self.before(name), "." | "::")
+    }
+
+    /// The tokens in `range` that have the same text as the one at `name`.
+    pub fn occurrences(
+        &self,
+        name: usize,
+        range: Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = usize> {
+        range.filter(move |&index| self.text(index) == self.text(name))
+    }
+
     /// The first of these texts from `index` on, or else the end of the brackets around it. It
     /// steps over what is in other brackets.
     pub fn next_of(&self, mut index: usize, texts: &[&str]) -> usize {

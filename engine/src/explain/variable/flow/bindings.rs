@@ -148,8 +148,8 @@ impl Flow<'_> {
         let (mut alive, mut certain) =
             (scope.clone(), if name == at { scope.clone() } else { 0..0 });
         let (outer, mut shadows) = (self.from.replace(home), Vec::<Range<usize>>::new());
-        for index in scope.clone().filter(|&index| tokens.text(index) == tokens.text(name)) {
-            let is_other = matches!(tokens.before(index), "." | "::")
+        for index in tokens.occurrences(name, scope.clone()) {
+            let is_other = tokens.is_qualified(index)
                 || matches!(tokens.text(index + 1), ":" | "::" | "(" | "!")
                 || shadows.iter().any(|shadow| shadow.contains(&index));
             if is_other {
@@ -162,7 +162,7 @@ impl Flow<'_> {
                 // A move in the variable's own block always happens, and only `=` can undo it.
                 let is_whole = layers.is_empty() || tokens.text(index + 1) != ".";
                 let is_refilled = tokens.before(name) == "mut"
-                    && (end..scope.end).any(|later| tokens.text(later) == tokens.text(name));
+                    && tokens.occurrences(name, end..scope.end).next().is_some();
                 let is_final = is_whole && !is_refilled;
                 if is_final && tokens.next_of(end, &[]) == scope.end {
                     alive.end = alive.end.min(end);
@@ -178,7 +178,7 @@ impl Flow<'_> {
     pub(super) fn field(&mut self, name: String, at: usize, layers: &[Layer]) {
         let (tokens, home) = (self.tokens, self.add_home(name.clone(), at, layers));
         let outer = self.from.replace(home);
-        for index in tokens.all().filter(|&index| tokens.text(index) == tokens.text(at)) {
+        for index in tokens.occurrences(at, tokens.all()) {
             let is_of_another_type = name.starts_with("self.")
                 && tokens.before(index.saturating_sub(1)) == "self"
                 && self.file.self_type(index) != self.file.self_type(at);

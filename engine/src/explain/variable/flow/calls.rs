@@ -8,7 +8,7 @@ impl<'a> Flow<'a> {
     /// The functions and closures of this file that the call with this bracket may go to.
     pub(super) fn callees(&self, open: usize) -> Vec<&'a Function> {
         let (file, tokens) = (self.file, self.tokens);
-        let is_bare = !matches!(tokens.before(open - 1), "." | "::");
+        let is_bare = !tokens.is_qualified(open - 1);
         let mut found: Vec<&Function> = file.fns_named(tokens.before(open)).collect();
         found.extend(file.closure_named(open - 1).filter(|_| is_bare));
         found.retain(|function| file.parameters(function).len() == tokens.items(open).len());
@@ -49,11 +49,11 @@ impl<'a> Flow<'a> {
         let is_of_a_field = |index: usize| {
             !function.is_public && owner.is_some_and(|owner| file.is_on_other_field(index, owner))
         };
-        for index in seen_in.filter(|&index| tokens.text(index) == tokens.text(name)) {
+        for index in tokens.occurrences(name, seen_in) {
             let is_followed = match (tokens.call(index), tokens.chain_start(index)) {
                 _ if tokens.before(index) == "fn" || is_of_a_field(index) => true,
-                _ if function.is_closure && matches!(tokens.before(index), "." | "::") => true,
-                _ if owner.is_some() && !matches!(tokens.before(index), "." | "::") => true,
+                _ if function.is_closure && tokens.is_qualified(index) => true,
+                _ if owner.is_some() && !tokens.is_qualified(index) => true,
                 (Some((_, close)), Some(start)) => {
                     self.follow(start..close + 1, layers);
                     true
@@ -100,9 +100,9 @@ impl<'a> Flow<'a> {
             return Some(());
         }
         let first = self.homes.len();
-        for index in callee.body.clone().filter(|&index| tokens.text(index) == tokens.text(name)) {
+        for index in tokens.occurrences(name, callee.body.clone()) {
             match tokens.call(index) {
-                _ if matches!(tokens.before(index), "." | "::") => {}
+                _ if tokens.is_qualified(index) => {}
                 Some((_, close)) => drop(self.follow(index..close + 1, layers)),
                 None if self.called_back(index, layers).is_some() => {}
                 None => self.escapes.push(index),

@@ -46,4 +46,4 @@ pub use kind::Kind;
 pub(crate) use observers::NameHoldersInErrors;
 pub use observers::OutOfMemoryWatch;
 pub use origin::Origin;
-pub use source::read_source;
+pub use source::{give_sources, read_source};

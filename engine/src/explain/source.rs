@@ -1,8 +1,10 @@
 //! The source files that the compiler's locations name.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::OnceLock;
 use std::{env, fs};
 
 use rustc_hash::FxHashMap;
@@ -11,6 +13,14 @@ use super::variable::File;
 
 thread_local! {
     static FILES: RefCell<FxHashMap<&'static str, Option<Rc<File>>>> = RefCell::default();
+}
+
+static GIVEN: OnceLock<HashMap<String, String>> = OnceLock::new();
+
+/// For a confined check, which can open no file: the text of each, by its name with `/` in it.
+#[doc(hidden)]
+pub fn give_sources(files: HashMap<String, String>) {
+    GIVEN.get_or_init(|| files);
 }
 
 /// The compiler's paths start at the workspace, which is the current folder or one above it.
@@ -26,6 +36,9 @@ fn find(file: &str) -> Option<PathBuf> {
 /// The text of a file that a [`Location`](std::panic::Location) names.
 #[doc(hidden)]
 pub fn read_source(file: &str) -> Option<String> {
+    if let Some(files) = GIVEN.get() {
+        return files.get(&file.replace('\\', "/")).cloned();
+    }
     let bytes = fs::read(find(file)?).ok()?;
     Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
 }
@@ -34,7 +47,8 @@ pub fn read_source(file: &str) -> Option<String> {
 pub(super) fn as_built(file: &'static str) -> Option<Rc<File>> {
     let saved = |path: &Path| path.metadata().and_then(|data| data.modified()).ok();
     let load = || {
-        let is_as_built = saved(&find(file)?)? <= saved(&env::current_exe().ok()?)?;
+        let is_as_built =
+            GIVEN.get().is_some() || saved(&find(file)?)? <= saved(&env::current_exe().ok()?)?;
         Some(Rc::new(File::new(&read_source(file).filter(|_| is_as_built)?)))
     };
     FILES.try_with(|files| files.borrow_mut().entry(file).or_insert_with(load).clone()).ok()?

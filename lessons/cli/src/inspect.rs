@@ -5,10 +5,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use vramlings_inspect::{MAX_FILE_BYTES, Report};
-
-use crate::size::Size;
-use crate::{files, outputs};
+use vramlings_inspect::{MAX_FILE_BYTES, Report, Size};
+use vramlings_runner::{files, outputs, print};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -44,7 +42,7 @@ pub fn run(options: &Options) -> Result<bool> {
     if let (Some(Size::OnTheBox(_)), Some(room)) = (memory, room) {
         report.explain_room(room.to_string(), room.is_estimate());
     }
-    crate::print(&report.to_string());
+    print(&report.to_string());
     if let Some(path) = html {
         let name = snapshot.file_name().unwrap_or_default().to_string_lossy();
         files::write(path, report.to_html(&name))?;

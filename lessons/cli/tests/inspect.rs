@@ -1,4 +1,4 @@
-//! `vramlings inspect`, outside any course. `engine/trace/inspect` tests what it finds.
+//! `vramlings inspect`, outside any course. `engine/inspect` tests what it finds.
 
 use std::fs;
 use std::path::Path;
@@ -11,7 +11,7 @@ use tempfile::TempDir;
 fn folder_with(recording: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let recordings =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../engine/trace/inspect/tests/recordings");
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../engine/inspect/tests/recordings");
     fs::copy(recordings.join(recording), folder.path().join("run.pickle")).unwrap();
     folder
 }

@@ -7,11 +7,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use colored::Colorize;
-
-use crate::course::Lesson;
-use crate::process::Limits;
-use crate::verdict::{self, Reply, Verdict};
-use crate::{cargo, files, freshness, screen, text};
+use vramlings_runner::course::Lesson;
+use vramlings_runner::process::Limits;
+use vramlings_runner::verdict::{self, Reply, Verdict};
+use vramlings_runner::{cargo, files, freshness, screen, text};
 
 const LIMITS: Limits = Limits::Clock { seconds: 60 };
 

@@ -3,12 +3,13 @@
 use std::env;
 use std::process::{Command, Stdio};
 
-use crate::course::Course;
+use vramlings_runner::course::Course;
+use vramlings_runner::{cargo, print};
 
 /// Whether the lessons can run here.
 pub fn run() -> bool {
     let row = |label: &str, text: &str| {
-        crate::print(&format!("{label:<11}{}\n", text.replace('\n', "\n           ")))
+        print(&format!("{label:<11}{}\n", text.replace('\n', "\n           ")))
     };
     row(
         "vramlings",
@@ -50,9 +51,8 @@ pub fn run() -> bool {
             return false;
         }
     };
-    let in_course = |arguments: &[&str]| {
-        output(crate::cargo::command().args(arguments).current_dir(&course.root))
-    };
+    let in_course =
+        |arguments: &[&str]| output(cargo::command().args(arguments).current_dir(&course.root));
     let backend =
         in_course(&["run", "--quiet", "--package", "vramlings-engine", "--example", "device"]);
     row("backend", backend.as_ref().unwrap_or_else(|reason| reason));

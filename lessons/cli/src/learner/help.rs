@@ -5,10 +5,10 @@ use std::fs;
 use anyhow::{Context, Result};
 use colored::Colorize;
 use similar::TextDiff;
+use vramlings_runner::starters::Starters;
+use vramlings_runner::{store, text};
 
 use super::study::{Study, Task};
-use crate::starters::Starters;
-use crate::{store, text};
 
 /// The hints that were shown before, and one more.
 pub fn next_hint(study: &mut Study, task: Task) -> Result<String> {

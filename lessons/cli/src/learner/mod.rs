@@ -3,83 +3,64 @@
 mod checker;
 mod doctor;
 mod help;
-mod progress;
 mod study;
 mod terminal;
 mod watch;
 
 use anyhow::Result;
+use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use crate::course::Course;
-pub use progress::renumber;
 use study::Study;
+use vramlings_runner::course::Course;
+use vramlings_runner::print;
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Check the current exercise on every save (the default)
-    Watch(Which),
-    /// Show the lessons and exercises, and which are done
-    List,
-    /// Check an exercise, or all of a lesson's
-    Check {
-        #[command(flatten)]
-        which: Which,
-        /// Check every exercise of the course
-        #[arg(long, conflicts_with = "name")]
-        all: bool,
-    },
-    /// Show one more hint
-    Hint(Which),
-    /// Show how the reference differs from your file
-    Solution(Which),
-    /// Put an exercise's starter back, and keep your file as a backup
-    Reset {
-        /// Such as `gallery` or `01/gallery`
-        name: String,
-    },
-    /// Report on the tools and the GPU, and test the kernels if there is one
-    Doctor,
+pub fn commands() -> [Command; 7] {
+    let name = Arg::new("name").value_name("NAME");
+    let which = name
+        .clone()
+        .help("Such as `gallery`, `01/gallery` or the lesson `01` [default: the current exercise]");
+    let all = Arg::new("all").long("all").action(ArgAction::SetTrue).conflicts_with("name");
+    [
+        Command::new("watch")
+            .about("Check the current exercise on every save (the default)")
+            .arg(&which),
+        Command::new("list").about("Show the lessons and exercises, and which are done"),
+        Command::new("check")
+            .about("Check an exercise, or all of a lesson's")
+            .args([&which, &all.help("Check every exercise of the course")]),
+        Command::new("hint").about("Show one more hint").arg(&which),
+        Command::new("solution").about("Show how the reference differs from your file").arg(&which),
+        Command::new("reset")
+            .about("Put an exercise's starter back, and keep your file as a backup")
+            .arg(name.required(true).help("Such as `gallery` or `01/gallery`")),
+        Command::new("doctor")
+            .about("Report on the tools and the GPU, and test the kernels if there is one"),
+    ]
 }
 
-#[derive(Default, clap::Args)]
-pub struct Which {
-    /// Such as `gallery`, `01/gallery` or the lesson `01` [default: the current exercise]
-    name: Option<String>,
-}
-
-impl Default for Command {
-    fn default() -> Command {
-        Command::Watch(Which::default())
+pub fn run(matches: &ArgMatches) -> Result<bool> {
+    let (command, options) = matches.subcommand().unwrap_or(("watch", matches));
+    if command == "doctor" {
+        return Ok(doctor::run());
     }
-}
-
-pub fn run(command: Command) -> Result<bool> {
-    let open = || Study::open(Course::find()?);
+    let name = options.try_get_one::<String>("name").ok().flatten().map(String::as_str);
+    let study = &mut Study::open(Course::find()?)?;
     match command {
-        Command::Doctor => return Ok(doctor::run()),
-        Command::Watch(Which { name }) => watch::run(open()?, name.as_deref())?,
-        Command::List => {
-            let mut study = open()?;
+        "check" => return check(study, name, options.get_flag("all")),
+        "list" => {
             study.catch_up()?;
-            crate::print(&study.list());
+            print(&study.list());
         }
-        Command::Check { which: Which { name }, all } => {
-            return check(&mut open()?, name.as_deref(), all);
+        "hint" => {
+            let task = study.pick(name)?;
+            print(&help::next_hint(study, task)?);
         }
-        Command::Hint(Which { name }) => {
-            let mut study = open()?;
-            let task = study.pick(name.as_deref())?;
-            crate::print(&help::next_hint(&mut study, task)?);
+        "solution" => {
+            let task = study.pick(name)?;
+            print(&help::solution(study, task)?);
         }
-        Command::Solution(Which { name }) => {
-            let mut study = open()?;
-            let task = study.pick(name.as_deref())?;
-            crate::print(&help::solution(&study, task)?);
-        }
-        Command::Reset { name } => {
-            let study = open()?;
-            crate::print(&help::reset(&study, study.find_one(&name)?)?);
-        }
+        "reset" => print(&help::reset(study, study.find_one(name.unwrap_or_default())?)?),
+        _ => watch::run(study, name)?,
     }
     Ok(true)
 }
@@ -96,8 +77,8 @@ fn check(study: &mut Study, name: Option<&str>, all: bool) -> Result<bool> {
         passed += outcomes.iter().filter(|outcome| outcome.passed).count();
         // A lesson that does not compile says the same of each of its exercises.
         outcomes.dedup_by(|a, b| a.text == b.text);
-        outcomes.iter().for_each(|outcome| crate::print(&format!("{}\n\n", outcome.text)));
+        outcomes.iter().for_each(|outcome| print(&format!("{}\n\n", outcome.text)));
     }
-    crate::print(&format!("{passed} of {} passed\n{}\n", tasks.len(), study.progress_bar()));
+    print(&format!("{passed} of {} passed\n{}\n", tasks.len(), study.progress_bar()));
     Ok(passed == tasks.len())
 }

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use colored::Colorize;
+use vramlings_runner::cargo;
+use vramlings_runner::course::{Course, Lesson};
+use vramlings_runner::manifest::Exercise;
+use vramlings_runner::progress::{self, Progress};
+use vramlings_runner::starters::Starters;
+use vramlings_runner::store::fingerprint;
 
 use super::checker::{self, Outcome};
-use super::progress::{self, Progress};
-use crate::cargo;
-use crate::course::{Course, Lesson};
-use crate::manifest::Exercise;
-use crate::starters::Starters;
-use crate::store::fingerprint;
 
 const BAR_WIDTH: usize = 40;
 

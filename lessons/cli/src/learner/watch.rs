@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use colored::Colorize;
 use crossterm::cursor::MoveTo;
 use crossterm::terminal::{Clear, ClearType};
+use vramlings_runner::print;
 
 use super::study::{Study, Task};
 use super::terminal::Terminal;
@@ -20,7 +21,7 @@ enum Wake {
     Saved(Task),
 }
 
-pub fn run(mut study: Study, name: Option<&str>) -> Result<()> {
+pub fn run(study: &mut Study, name: Option<&str>) -> Result<()> {
     ensure!(
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "watching needs a terminal; in a script, use `vramlings check`"
@@ -35,11 +36,7 @@ pub fn run(mut study: Study, name: Option<&str>) -> Result<()> {
             .filter(|other| other.lesson == task.lesson)
             .map(|other| (other, study.fingerprint(other)))
             .collect();
-        draw(
-            &study,
-            task,
-            &format!("Checking… {}", "The first check builds the engine.".dimmed()),
-        )?;
+        draw(study, task, &format!("Checking… {}", "The first check builds the engine.".dimmed()))?;
         let mut verdict = study.check(&[task])?.remove(0).text;
         if study.is_done(task) {
             let is_last = study.next_after(task).is_none();
@@ -49,20 +46,20 @@ pub fn run(mut study: Study, name: Option<&str>) -> Result<()> {
                 "\n\nPress e to read why it works, or n to go on."
             };
         }
-        draw(&study, task, &verdict)?;
+        draw(study, task, &verdict)?;
 
         task = loop {
-            let body = match wait(&terminal, &study, &seen)? {
+            let body = match wait(&terminal, study, &seen)? {
                 Wake::Key('q') => return Ok(()),
                 Wake::Saved(saved) => break saved,
                 Wake::Key('n') => break study.next_after(task).unwrap_or(task),
                 Wake::Key('c') => break task,
-                Wake::Key('h') => format!("{verdict}\n\n{}", help::next_hint(&mut study, task)?),
-                Wake::Key('e') => explanation(&study, task)?,
+                Wake::Key('h') => format!("{verdict}\n\n{}", help::next_hint(study, task)?),
+                Wake::Key('e') => explanation(study, task)?,
                 Wake::Key('l') => study.list(),
                 Wake::Key(_) => continue,
             };
-            draw(&study, task, &body)?;
+            draw(study, task, &body)?;
         };
     }
 }
@@ -84,7 +81,7 @@ fn draw(study: &Study, task: Task, body: &str) -> Result<()> {
     let lesson = study.lesson(task);
     let keys = ["hint", "explain", "next", "check", "list", "quit"]
         .map(|word| format!("{}{}", format!("[{}]", &word[..1]).bold(), &word[1..]));
-    crate::print(&format!(
+    print(&format!(
         "{}\n\n{}\n\n{}\nEdit and save {}\n{}\n",
         format!("{} {}", lesson.name, lesson.manifest.title).bold(),
         body.trim_end(),

@@ -1,0 +1,266 @@
+//! Writing a course into a folder, the first time and over an older one.
+
+use std::fs;
+use std::path::{Component, Path};
+
+use anyhow::{Context, Result, ensure};
+use vramlings_runner::course::Course;
+use vramlings_runner::store::{self, fingerprint};
+use vramlings_runner::{files, text};
+
+use crate::bundle::{self, Bundle, File};
+use crate::pages::SUMMARY;
+use crate::record::{FILE as RECORD, Record};
+use crate::{collisions, contents, settings};
+
+const SET_ASIDE: &str = ".vramlings/newer";
+
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Changes {
+    written: usize,
+    removed: usize,
+    /// Edited by the learner, and changed in the course too.
+    kept: Vec<String>,
+    /// Those of them whose lists of the course's files were brought up to date.
+    merged: Vec<String>,
+    /// Edited by the learner, and no longer in the course.
+    left: Vec<String>,
+    /// The numbers of new lessons that a private lesson has already.
+    held_back: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Options {}
+
+pub fn run(_: &Options) -> Result<bool> {
+    update(&Course::find()?.root).map(|()| true)
+}
+
+fn update(root: &Path) -> Result<()> {
+    let path = root.join(RECORD);
+    ensure!(
+        path.exists() || !root.join(".git").exists(),
+        "`vramlings init` did not make this course; update it with `git pull`"
+    );
+    let record = Record::read(root)
+        .with_context(|| format!("without {RECORD}, your edits cannot be told from old files"))?;
+    let numbers = |release: &str| {
+        release.split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u64>>()
+    };
+    let (theirs, ours) = (&record.release, env!("CARGO_PKG_VERSION"));
+    ensure!(
+        numbers(theirs) <= numbers(ours),
+        "this course is release {theirs}, and this vramlings is the older {ours}"
+    );
+
+    let Changes { written, removed, kept, merged, left, held_back } =
+        apply(root, &bundle::load(root)?, &record)?;
+    println!("The course is at release {ours}: {written} files written, {removed} removed.");
+    for file in kept {
+        println!("Kept your {file}. The course's new one is {SET_ASIDE}/{file}.");
+    }
+    for file in merged {
+        println!("In your {file}, the course's own entries are now up to date.");
+    }
+    for file in left {
+        println!("Kept your {file}, which the course has moved or no longer uses.");
+    }
+    for number in held_back {
+        println!(
+            "Held back the course's new lesson {number}, because you have a lesson {number} of \
+             your own. To get both, run `vramlings renumber {number}` and update again."
+        );
+    }
+    Ok(())
+}
+
+/// The record is written last, so running this again finishes an update that was cut off.
+pub(crate) fn apply(root: &Path, bundle: &Bundle, old: &Record) -> Result<Changes> {
+    let held_back = collisions::find(root, bundle, old)?;
+    let bundle = &collisions::without(bundle, &held_back)?;
+    let mut changes = Changes { held_back, ..Changes::default() };
+    let mut record = Record::new();
+    let on_disk = |name: &str| match fs::read(root.join(name)) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        read => read
+            .map(|bytes| Some(fingerprint(&bytes)))
+            .with_context(|| format!("cannot read {name}")),
+    };
+    for (name, file) in bundle {
+        let (present, handed_out, new) =
+            (on_disk(name)?, old.files.get(name), fingerprint(&file.bytes));
+        if present.as_ref() == Some(&new) {
+            // It is up to date.
+        } else if present.is_none() || present.as_ref() == handed_out {
+            write(&root.join(name), file)?;
+            changes.written += 1;
+        } else if handed_out != Some(&new) {
+            write(&root.join(SET_ASIDE).join(name), file)?;
+            changes.kept.push(name.clone());
+            let is_list = name == SUMMARY || settings::FILES.contains(&name.as_str());
+            if is_list && merge(root, name, bundle, old)? {
+                changes.merged.push(name.clone());
+            }
+        }
+        record.files.insert(name.clone(), new);
+    }
+    for (name, handed_out) in old.files.iter().filter(|(name, _)| !bundle.contains_key(*name)) {
+        let is_inside =
+            Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+        if !is_inside {
+            continue;
+        }
+        match on_disk(name)? {
+            Some(present) if present == *handed_out => {
+                fs::remove_file(root.join(name))
+                    .with_context(|| format!("cannot remove {name}"))?;
+                changes.removed += 1;
+            }
+            Some(_) => changes.left.push(name.clone()),
+            None => {}
+        }
+        // Cargo refuses an empty folder among the lessons. This removes only empty ones.
+        let folders = Path::new(name).ancestors().skip(1);
+        folders.for_each(|folder| drop(fs::remove_dir(root.join(folder))));
+    }
+    store::write_json(&root.join(RECORD), &record)?;
+    Ok(changes)
+}
+
+/// Whether the file changed. One that is not valid TOML is left for its owner to mend.
+fn merge(root: &Path, name: &str, bundle: &Bundle, old: &Record) -> Result<bool> {
+    let is_gone = |path: &str| {
+        let files = [path.into(), format!("{path}/Cargo.toml")];
+        files.iter().any(|file| old.files.contains_key(file) && !bundle.contains_key(file))
+    };
+    let (path, course) = (root.join(name), text::decode(&bundle[name].bytes)?);
+    let Ok(edited) = text::read(&path) else { return Ok(false) };
+    let merged = match name {
+        SUMMARY => {
+            Ok(contents::merged(&edited, &course, |it| !old.files.contains_key(it), is_gone))
+        }
+        _ => settings::merged(&edited, &course, is_gone),
+    };
+    match merged {
+        Ok(merged) if merged != edited => store::replace(&path, merged.as_bytes()).map(|()| true),
+        _ => Ok(false),
+    }
+}
+
+fn write(path: &Path, file: &File) -> Result<()> {
+    store::replace(path, &file.bytes)?;
+    if file.is_executable {
+        files::make_executable(path)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn course(files: &[(&str, &str)]) -> Bundle {
+        files
+            .iter()
+            .map(|(name, text)| {
+                (name.to_string(), File { bytes: text.as_bytes().into(), is_executable: false })
+            })
+            .collect()
+    }
+
+    #[test]
+    fn an_update_changes_only_what_the_learner_has_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, names) = (
+            folder.path(),
+            ["untouched", "resaved", "edited", "both", "old/gone", "gone but edited"],
+        );
+        apply(root, &course(&names.map(|name| (name, "one\n"))), &Record::new()).unwrap();
+        for name in ["edited", "both", "gone but edited", "own"] {
+            fs::write(root.join(name), "mine\n").unwrap();
+        }
+        fs::write(root.join("resaved"), "\u{feff}one\r\n").unwrap();
+
+        let record = Record::read(root).unwrap();
+        let newer = course(&[
+            ("untouched", "two\n"),
+            ("resaved", "two\n"),
+            ("edited", "one\n"),
+            ("both", "two\n"),
+            ("added", "two\n"),
+            ("own", "two\n"),
+        ]);
+        let changes = apply(root, &newer, &record).unwrap();
+
+        assert_eq!(
+            changes,
+            Changes {
+                written: 3,
+                removed: 1,
+                kept: vec!["both".into(), "own".into()],
+                merged: Vec::new(),
+                left: vec!["gone but edited".into()],
+                held_back: Vec::new(),
+            }
+        );
+        let text = |name: &str| fs::read_to_string(root.join(name)).unwrap();
+        assert_eq!(
+            ["untouched", "resaved", "added", ".vramlings/newer/both"].map(text),
+            ["two\n"; 4]
+        );
+        assert_eq!(["edited", "both", "gone but edited", "own"].map(text), ["mine\n"; 4]);
+        assert!(!root.join("old").exists());
+    }
+
+    fn lesson_16(text: &str) -> Vec<(&str, &str)> {
+        let names = [
+            "book/figures/lesson16.snap",
+            "book/src/lessons/16.md",
+            "lessons/lesson16/lesson.yaml",
+            "solutions/lesson16/src/main.rs",
+        ];
+        names.map(|name| (name, text)).into()
+    }
+
+    #[test]
+    fn a_private_lesson_keeps_its_number_until_it_is_renumbered() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path();
+        let text = |name: &str| fs::read_to_string(root.join(name)).unwrap_or_default();
+        apply(root, &course(&[(SUMMARY, "# Summary\n")]), &Record::new()).unwrap();
+        let own = [(SUMMARY, "# Summary\n- [16 Mine](lessons/16.md)\n")];
+        for (name, text) in lesson_16("mine")[1..].iter().chain(&own) {
+            vramlings_runner::files::write(&root.join(name), text).unwrap();
+        }
+        let entries = "- [16 New](lessons/16.md)\n- [17 Next](lessons/17.md)\n";
+        let summary = format!("# Summary\n{entries}");
+        let others = [(SUMMARY, &*summary), ("book/src/lessons/17.md", "As in [16](16.md).")];
+        let newer = course(&[&lesson_16("new")[..], &others].concat());
+        let update = || apply(root, &newer, &Record::read(root).unwrap()).unwrap().held_back;
+        let texts = || lesson_16("").iter().map(|(name, _)| text(name)).collect::<Vec<_>>();
+
+        for _ in 0..2 {
+            assert_eq!(update(), ["16"]);
+            assert_eq!(texts(), ["", "mine", "mine", "mine"]);
+            assert_eq!(text("book/src/lessons/17.md"), "As in 16.");
+            assert_eq!(text(SUMMARY), summary.replace("New", "Mine"));
+        }
+        crate::renumber::renumber(root, "16", None).unwrap();
+        assert!(update().is_empty());
+        assert_eq!(texts(), ["new"; 4]);
+        assert_eq!(text("solutions/lesson50/src/main.rs"), "mine");
+        assert_eq!(text("book/src/lessons/17.md"), others[1].1);
+        assert_eq!(text(SUMMARY), summary + "- [50 Mine](lessons/50.md)\n");
+        let refusal = crate::renumber::renumber(root, "16", None).unwrap_err();
+        assert!(refusal.to_string().contains("came with the course"));
+    }
+
+    #[test]
+    fn a_lesson_that_an_update_had_begun_is_no_private_one() {
+        let folder = tempfile::tempdir().unwrap();
+        vramlings_runner::files::write(&folder.path().join("book/src/lessons/16.md"), "new")
+            .unwrap();
+        let changes = apply(folder.path(), &course(&lesson_16("new")), &Record::new()).unwrap();
+        assert_eq!(changes, Changes { written: 3, ..Changes::default() });
+    }
+}

@@ -1,0 +1,149 @@
+//! Choosing each exercise's file among those that could be it, and saying so where it is unclear.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use vramlings_runner::screen::{self, Company};
+use vramlings_runner::text;
+
+use super::listing::Listing;
+use super::matching::{Matcher, Meaning, Rank};
+use super::tree::Node;
+use super::{Answer, Work};
+use crate::grade::assignment::{Assignment, Exercise, Name};
+use crate::grade::saved::digest;
+
+const MAX_FILE_MIB: u64 = 1;
+/// Of the files that could be one exercise's, this many are read.
+const MAX_COPIES: usize = 20;
+
+pub struct Choice<'a> {
+    assignment: &'a Assignment,
+    /// For each exercise that has any, with the likeliest first.
+    candidates: BTreeMap<&'a Name, Vec<Candidate<'a>>>,
+    pub notes: Vec<String>,
+    pub unused: Vec<&'a str>,
+    pub in_place_of_starters: Vec<&'a str>,
+}
+
+struct Candidate<'a> {
+    rank: Rank,
+    name: &'a str,
+    node: &'a Result<Node, String>,
+}
+
+/// A file that is not the starter. An error is why it cannot be read.
+struct Changed<'a> {
+    name: &'a str,
+    is_exact: bool,
+    text: Result<String, String>,
+}
+
+impl<'a> Choice<'a> {
+    pub fn among(listing: &'a Listing, assignment: &'a Assignment) -> Choice<'a> {
+        let (matcher, mut unused) = (Matcher::new(assignment), Vec::new());
+        let mut candidates = BTreeMap::<&Name, Vec<Candidate>>::new();
+        for (name, node) in &listing.sources {
+            match matcher.meaning(name) {
+                Meaning::Answer(exercise, rank) => {
+                    candidates.entry(exercise).or_default().push(Candidate { rank, name, node });
+                }
+                Meaning::Expected => {}
+                Meaning::Unknown => unused.push(name.as_str()),
+            }
+        }
+        for files in candidates.values_mut() {
+            files.sort_by(|one, other| other.rank.cmp(&one.rank));
+            unused.extend(files.drain(files.len().min(MAX_COPIES)..).map(|file| file.name));
+        }
+        for archive in &listing.archives {
+            let folder = format!("{archive}/");
+            if !candidates.values().flatten().any(|file| file.name.starts_with(&folder)) {
+                unused.push(archive);
+            }
+        }
+        let (notes, in_place_of_starters) = Default::default();
+        Choice { assignment, candidates, notes, unused, in_place_of_starters }
+    }
+
+    /// Whether no graded exercise has a file.
+    pub fn is_empty(&self) -> bool {
+        self.assignment.exercises.iter().all(|it| !self.candidates.contains_key(&it.name))
+    }
+
+    /// The likeliest file that is not the starter. `None` if the exercise has no file.
+    pub fn take(&mut self, exercise: &Exercise) -> Option<Work> {
+        let (subject, changed) = (&exercise.name, self.changed(&exercise.name));
+        let all = self.candidates.get(subject)?;
+        let Some((Changed { name, is_exact, text }, rivals)) = changed.split_first() else {
+            let why = format!("Not attempted: {} is the untouched starter.", all[0].name);
+            return Some(Work::NotAttempted(why));
+        };
+
+        let others: Vec<_> =
+            rivals.iter().filter(|it| it.text != *text).map(|it| it.name).collect();
+        if !others.is_empty() {
+            let others = others.join(", ");
+            self.notes
+                .push(format!("For {subject} the files differ: {name} was graded, not {others}."));
+        } else if !is_exact {
+            self.notes.push(format!("{name} was taken for {subject}."));
+        } else if changed.len() < all.len() {
+            self.in_place_of_starters.push(name);
+        }
+        let text = text.clone().map_err(|why| format!("is refused: {why}"));
+        Some(match text.and_then(|text| self.screened(exercise, name, text)) {
+            Ok(answer) => Work::Answer(answer),
+            Err(why) => {
+                self.notes.push(format!("{name} {why}."));
+                Work::Refused(format!("{name} {why}."))
+            }
+        })
+    }
+
+    fn changed(&self, exercise: &Name) -> Vec<Changed<'a>> {
+        let starter = self.assignment.starters.get(exercise);
+        let is_starter = |file: &Changed| match (&file.text, starter) {
+            (Ok(text), Some(starter)) => lines(text).eq(lines(starter)),
+            _ => false,
+        };
+        let files = self.candidates.get(exercise).into_iter().flatten();
+        let files = files.map(|it| Changed {
+            name: it.name,
+            is_exact: it.rank.is_exact,
+            text: read(it.node),
+        });
+        files.filter(|file| !is_starter(file)).collect()
+    }
+
+    /// Another exercise that the file uses is the student's own, or else the starter, as it would be
+    /// in their checkout.
+    fn screened(&self, exercise: &Exercise, file: &str, text: String) -> Result<Answer, String> {
+        let text_of = |other: &str| {
+            let name = Name { exercise: other.into(), ..exercise.name.clone() };
+            let own = self.changed(&name).into_iter().next().and_then(|file| file.text.ok());
+            own.or_else(|| self.assignment.starters.get(&name).cloned())
+        };
+        let (company, lesson) = (screen::screen(&text)?, &self.assignment.lessons[exercise.lesson]);
+        let siblings = match company {
+            Company::Shared => Vec::new(),
+            Company::Alone => screen::siblings(&exercise.name.exercise, lesson, text_of)?,
+        };
+        let digest = digest(siblings.iter().flat_map(|(name, text)| [name, text]).chain([&text]));
+        Ok(Answer { file: file.into(), text, siblings, digest, company })
+    }
+}
+
+/// Without what an editor changes by itself.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| !line.is_empty())
+}
+
+fn read(node: &Result<Node, String>) -> Result<String, String> {
+    let (mut bytes, limit) = (Vec::new(), MAX_FILE_MIB << 20);
+    let count = node.as_ref()?.read(|file| file.take(limit + 1).read_to_end(&mut bytes));
+    if count.and_then(|count| count).map_err(|error| error.to_string())? as u64 > limit {
+        return Err(format!("it is larger than the limit of {MAX_FILE_MIB} MiB"));
+    }
+    text::decode(&bytes).map_err(|error| error.to_string())
+}

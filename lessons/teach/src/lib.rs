@@ -1,0 +1,10 @@
+//! What only an instructor or an author runs. Each public module is a subcommand, with its
+//! `Options` and a `run`.
+
+mod answers;
+pub mod grade;
+pub mod handout;
+pub mod new_lesson;
+mod parallel;
+mod scratch;
+pub mod verify;

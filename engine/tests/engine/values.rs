@@ -99,6 +99,30 @@ fn a_large_batch_gives_what_its_samples_give_alone() -> Result<()> {
     Ok(())
 }
 
+/// The same holds for norms, pointwise ops, pooling and sums.
+#[test]
+fn a_large_image_gives_what_its_channels_give_alone() -> Result<()> {
+    let device = sim();
+    let images = Tensor::randn(&[5, 13, 96, 96], &device)?;
+    let in_groups_of = |size: usize| {
+        let mut values = [Vec::new(), Vec::new()];
+        for start in (0..13).step_by(size) {
+            let x = images.clone().narrow(1, start, size)?.contiguous()?.requires_grad_()?;
+            let [mean, variance, weight, bias] = [0.0, 1.0, 2.0, 0.5]
+                .map(|value| Tensor::full(&[size], value, DType::F32, &device).unwrap());
+            let y = x.clone().batch_norm(&mean, &variance, &weight, &bias, true)?;
+            let sums = y.relu()?.max_pool2d(3, 1, 1)?.sum_dim(-1, false)?;
+            sums.clone().sum()?.backward()?;
+            for (values, tensor) in values.iter_mut().zip([sums, x.grad().unwrap()]) {
+                values.extend(tensor.transpose(0, 1)?.to_vec()?);
+            }
+        }
+        Ok::<_, Error>(values)
+    };
+    assert!(in_groups_of(13)? == in_groups_of(1)?);
+    Ok(())
+}
+
 #[test]
 fn layer_norm() -> Result<()> {
     let device = sim();

@@ -37,7 +37,7 @@ impl<'a> Attention<'a> {
             }
         };
         // SAFETY: a part writes only its own heads of the outputs, which are new tensors.
-        unsafe { in_parts(heads_in(&self.q), self.multiplications(), of_heads) }
+        unsafe { in_parts(heads_in(&self.q), self.multiplications(), &of_heads) }
     }
 
     /// Softmax in one pass. Each row keeps its largest score so far, and the sum of
@@ -95,7 +95,7 @@ impl<'a> Attention<'a> {
             }
         };
         // SAFETY: a part writes only the heads that use its own keys, and the outputs are new tensors.
-        unsafe { in_parts(heads_in(&self.k), self.multiplications(), of_key_heads) }
+        unsafe { in_parts(heads_in(&self.k), self.multiplications(), &of_key_heads) }
     }
 
     fn multiplications(&self) -> usize {

@@ -23,39 +23,46 @@ pub(super) struct Convolution<'a> {
 
 impl Convolution<'_> {
     pub fn write_y(&self) {
+        if self.taps() == 0 {
+            return fill(self.y, 0.0);
+        }
         let of_samples = |samples: Range<usize>| {
-            samples.clone().for_each(|sample| fill(&self.y.select(0, sample), 0.0));
             self.for_each_tile(samples, 0..self.taps(), |tile| {
                 tile.unfold();
-                multiply(tile.y, tile.weight, tile.patches, true);
+                multiply(tile.y, tile.weight, tile.patches, tile.taps.start > 0);
             });
         };
         // SAFETY: a part writes only its own samples of `y`, which is a new tensor.
-        unsafe { in_parts(self.samples(), self.multiplications(), of_samples) }
+        unsafe { in_parts(self.samples(), self.multiplications(), &of_samples) }
     }
 
     pub fn write_x(&self) {
         let of_samples = |samples: Range<usize>| {
-            samples.clone().for_each(|sample| fill(&self.x.select(0, sample), 0.0));
+            // Folding adds to `x`. Where `x` is its own patches, the product replaces it.
+            if !self.window.sees_single_pixels() || self.y.layout.numel() == 0 {
+                samples.clone().for_each(|sample| fill(&self.x.select(0, sample), 0.0));
+            }
             self.for_each_tile(samples, 0..self.taps(), |tile| {
                 multiply(tile.patches, tile.weight.transposed(), tile.y, false);
                 tile.fold();
             });
         };
         // SAFETY: a part writes only its own samples of `x`, which is a new tensor.
-        unsafe { in_parts(self.samples(), self.multiplications(), of_samples) }
+        unsafe { in_parts(self.samples(), self.multiplications(), &of_samples) }
     }
 
     pub fn write_weight(&self) {
-        fill(self.weight, 0.0);
         let of_taps = |taps: Range<usize>| {
+            for row in self.weight.floats().chunks(self.taps()) {
+                row[taps.clone()].iter().for_each(|cell| cell.set(0.0));
+            }
             self.for_each_tile(0..self.samples(), taps, |tile| {
                 tile.unfold();
                 multiply(tile.weight, tile.y, tile.patches.transposed(), true);
             });
         };
         // SAFETY: a part writes only its own taps of `weight`, which is a new tensor.
-        unsafe { in_parts(self.taps(), self.multiplications(), of_taps) }
+        unsafe { in_parts(self.taps(), self.multiplications(), &of_taps) }
     }
 
     fn samples(&self) -> usize {

@@ -2,19 +2,23 @@
 
 use super::pointwise::fill;
 use super::reduce::beats;
+use super::threads::side_by_side;
 use crate::backend::{Operand, Window};
 
 /// Visits each output element with its index, its input plane's first index, its row and its column.
-fn for_each_output(y: &Operand, x: &Operand, mut visit: impl FnMut(usize, usize, usize, usize)) {
+#[allow(unsafe_code, reason = "threads write to separate cells of one buffer")]
+fn for_each_output(y: &Operand, x: &Operand, visit: impl Fn(usize, usize, usize, usize)) {
     let (height, width) = (y.layout.shape[2], y.layout.shape[3]);
     let plane_size = x.layout.shape[2] * x.layout.shape[3];
-    for plane in 0..y.layout.shape[0] * y.layout.shape[1] {
+    let of_plane = |plane: usize| {
         for row in 0..height {
             for column in 0..width {
                 visit((plane * height + row) * width + column, plane * plane_size, row, column);
             }
         }
-    }
+    };
+    // SAFETY: each kernel of this file writes only the plane that it visits, of a new tensor.
+    unsafe { side_by_side(y.layout.shape[0] * y.layout.shape[1], y.layout.numel(), &of_plane) }
 }
 
 pub(super) fn max_pool(window: Window, y: &Operand, index: &Operand, x: &Operand) {

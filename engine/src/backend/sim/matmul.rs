@@ -103,7 +103,7 @@ fn by_rows(out: &Operand, x: &Operand, y: &Operand, accumulate: bool) {
     };
     let multiplications = out.layout.numel().saturating_mul(x.layout.shape[1]);
     // SAFETY: a part writes only its own rows of `out`, which is neither input.
-    unsafe { in_parts(out.layout.shape[0], multiplications, multiply_rows) }
+    unsafe { in_parts(out.layout.shape[0], multiplications, &multiply_rows) }
 }
 
 /// Each result is summed in `f32` and rounded once.

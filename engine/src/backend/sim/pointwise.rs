@@ -1,7 +1,10 @@
 //! Kernels that treat each element on its own.
 
 use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+use std::ops::Range;
+use std::ptr;
 
+use super::threads::{PER_ELEMENT, in_parts};
 use super::walk::{CHUNK, for_each_lane, for_each_row};
 use crate::backend::pointwise::{Exact, as_integer};
 use crate::backend::{Operand, Pointwise};
@@ -62,11 +65,26 @@ pub(super) fn map(function: Pointwise, out: &Operand, inputs: &[Operand]) {
         return map_integers(exact, out, inputs);
     }
     match inputs {
-        [a] => map_lanes(function, [out, a], [[0.0; CHUNK]]),
-        [a, b] => map_lanes(function, [out, a, b], [[0.0; CHUNK]; 2]),
-        [a, b, c] => map_lanes(function, [out, a, b, c], [[0.0; CHUNK]; 3]),
+        [a] => by_rows([out, a], |all| map_lanes(function, all, [[0.0; CHUNK]])),
+        [a, b] => by_rows([out, a, b], |all| map_lanes(function, all, [[0.0; CHUNK]; 2])),
+        [a, b, c] => by_rows([out, a, b, c], |all| map_lanes(function, all, [[0.0; CHUNK]; 3])),
         _ => unreachable!("pointwise functions take one to three inputs"),
     }
+}
+
+/// Shares the rows of large operands out among threads. `work` writes the first operand.
+#[allow(unsafe_code, reason = "threads write to separate cells of one buffer")]
+fn by_rows<const N: usize>(operands: [&Operand; N], work: impl Fn([&Operand; N])) {
+    let (out, numel) = (operands[0], operands[0].layout.numel());
+    let is_apart_or_same = |x: &Operand| !ptr::eq(x.buffer, out.buffer) || x.layout == out.layout;
+    if numel <= CHUNK || !out.layout.is_dense() || !operands.into_iter().all(is_apart_or_same) {
+        return work(operands);
+    }
+    let of_rows = |rows: Range<usize>| {
+        work(operands.map(|x| x.with(x.layout.narrowed(0, rows.start, rows.len()))).each_ref());
+    };
+    // SAFETY: by the checks above, a row of `out` shares no element with another row of any operand.
+    unsafe { in_parts(out.layout.shape[0], numel.saturating_mul(PER_ELEMENT), &of_rows) }
 }
 
 fn map_integers(function: Exact, out: &Operand, inputs: &[Operand]) {

@@ -1,54 +1,59 @@
 //! Kernels that combine the elements along some dimensions.
 
+use super::threads::side_by_side;
 use super::walk::{Lane, for_each_lane, for_each_row};
 use crate::backend::Operand;
 
-/// For each element of `out`, in order, folds the elements of `x` that reduce to it.
+/// For each element of `out`, folds the elements of `x` that reduce to it, and lets `set` write it.
+#[allow(unsafe_code, reason = "threads write to separate cells of one buffer")]
 fn fold<T: Copy>(
     out: &Operand,
     x: &Operand,
     first: T,
     combine: impl Fn(T, Lane) -> T,
-) -> impl Iterator<Item = (usize, T)> {
+    set: impl Fn(usize, T),
+) {
     // `starts` has the first term of each result, and `terms` leads from there to the others.
     let (mut starts, mut terms) = (x.layout, x.layout);
     starts.shape = out.layout.shape;
     for (size, &kept) in terms.shape.iter_mut().zip(&out.layout.shape) {
         *size = if kept == 1 { *size } else { 1 };
     }
-    (0..out.layout.numel()).map(move |i| {
+    let of_element = |i| {
+        let (mut terms, mut result) = (terms, first);
         terms.offset = starts.position(i);
-        let mut result = first;
         for_each_lane([&x.with(terms)], |[lane]| result = combine(result, lane));
-        (i, result)
-    })
+        set(i, result);
+    };
+    // SAFETY: `set` writes only element `i` of `out`, which is a new tensor.
+    unsafe { side_by_side(out.layout.numel(), x.layout.numel(), &of_element) }
 }
 
 pub(super) fn sum(out: &Operand, x: &Operand, divisor: f32) {
     if out.dtype.is_floating_point() {
-        fold(out, x, 0.0, |total, lane| total + lane.sum())
-            .for_each(|(i, total)| out.set(i, (total / f64::from(divisor)) as f32));
+        let set = |i, total: f64| out.set(i, (total / f64::from(divisor)) as f32);
+        fold(out, x, 0.0, |total, lane| total + lane.sum(), set);
     } else {
-        fold(out, x, 0, |total, lane| lane.integers().fold(total, i64::wrapping_add))
-            .for_each(|(i, total)| out.set_integer(i, total));
+        let set = |i, total| out.set_integer(i, total);
+        fold(out, x, 0, |total, lane| lane.integers().fold(total, i64::wrapping_add), set);
     }
 }
 
 pub(super) fn max(out: &Operand, x: &Operand) {
     if out.dtype.is_floating_point() {
         let larger = |best, value| if beats(value, best) { value } else { best };
-        fold(out, x, f32::NEG_INFINITY, |best, lane| lane.values().fold(best, larger))
-            .for_each(|(i, best)| out.set(i, best));
+        let set = |i, best| out.set(i, best);
+        fold(out, x, f32::NEG_INFINITY, |best, lane| lane.values().fold(best, larger), set);
     } else {
-        fold(out, x, i64::MIN, |best, lane| lane.integers().fold(best, i64::max))
-            .for_each(|(i, best)| out.set_integer(i, best));
+        let set = |i, best| out.set_integer(i, best);
+        fold(out, x, i64::MIN, |best, lane| lane.integers().fold(best, i64::max), set);
     }
 }
 
 pub(super) fn norm(out: &Operand, x: &Operand) {
     let squares = |lane: Lane| lane.values().map(|x| f64::from(x * x)).sum::<f64>();
-    fold(out, x, 0.0, |total, lane| total + squares(lane))
-        .for_each(|(i, total)| out.set(i, (total as f32).sqrt()));
+    let set = |i, total: f64| out.set(i, (total as f32).sqrt());
+    fold(out, x, 0.0, |total, lane| total + squares(lane), set);
 }
 
 pub(super) fn argmax(out: &Operand, x: &Operand) {

@@ -10,16 +10,18 @@ use std::thread;
 const MAX_THREADS: usize = 4;
 /// Fewer multiplications than this take less time than starting a thread.
 const WORTH_A_THREAD: usize = 1 << 23;
+/// Reading an element from memory takes about as long as this many of a product's multiplications.
+pub(super) const PER_ELEMENT: usize = 32;
 
 static THREADS: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS));
 
-struct Shared<F>(F);
+struct Shared<'a>(&'a dyn Fn(Range<usize>));
 
 // SAFETY: the caller of `in_parts` promises that the threads do not race.
-unsafe impl<F> Sync for Shared<F> {}
+unsafe impl Sync for Shared<'_> {}
 
-impl<F: Fn(Range<usize>)> Shared<F> {
+impl Shared<'_> {
     fn run(&self, part: Range<usize>) {
         self.0(part);
     }
@@ -30,7 +32,7 @@ impl<F: Fn(Range<usize>)> Shared<F> {
 /// # Safety
 ///
 /// What `work` writes for one part, it must neither read nor write for another.
-pub(super) unsafe fn in_parts(count: usize, multiplications: usize, work: impl Fn(Range<usize>)) {
+pub(super) unsafe fn in_parts(count: usize, multiplications: usize, work: &dyn Fn(Range<usize>)) {
     let parts = (multiplications / WORTH_A_THREAD).min(count);
     if parts <= 1 {
         return work(0..count);
@@ -45,4 +47,14 @@ pub(super) unsafe fn in_parts(count: usize, multiplications: usize, work: impl F
         }
         run(0);
     });
+}
+
+/// Visits each of `0..count`, on several threads if they have many `elements` in all.
+///
+/// # Safety
+///
+/// What `visit` writes for one index, it must neither read nor write for another.
+pub(super) unsafe fn side_by_side(count: usize, elements: usize, visit: &dyn Fn(usize)) {
+    // SAFETY: what holds for each index holds for each part.
+    unsafe { in_parts(count, elements.saturating_mul(PER_ELEMENT), &|part| part.for_each(visit)) }
 }

@@ -5,8 +5,10 @@
 mod pictures;
 mod twin;
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use vramlings_engine::{Backend, Bytes, Card, ErrorKind};
 use vramlings_trace::command::Scenario;
@@ -19,6 +21,9 @@ pub fn remarks(recording: &str, subject: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
+/// Each program's name, with its run.
+type Runs = Rc<[(&'static str, Run)]>;
+
 /// A scenario that has been run, for a test in its solution crate. Its methods panic, as tests do.
 ///
 /// Each program's table, and each figure that the test adds, becomes an anchor in
@@ -28,7 +33,9 @@ pub struct Pins {
     number: &'static str,
     programs: &'static [Program],
     root: PathBuf,
-    runs: Vec<(&'static str, Run)>,
+    runs: Runs,
+    /// What [`Pins::on`] has run, so that no card is run twice.
+    on_cards: RefCell<Vec<(Card, Runs)>>,
     anchors: Vec<(String, String)>,
     /// File names, and what they must hold.
     pictures: Vec<(String, String)>,
@@ -44,22 +51,32 @@ impl Pins {
             Ok(run) => (program.name, run),
             Err(error) => panic!("the program {} failed: {error}", program.name),
         };
-        let runs: Vec<(&str, Run)> = lesson.programs.iter().map(run).collect();
+        let runs: Runs = lesson.programs.iter().map(run).collect();
         let anchors =
             runs.iter().map(|(name, run)| (name.to_string(), table::plain(run))).collect();
         let draw = |(program, (name, run)): (&Program, &(&str, Run))| {
             let picture = picture::Picture::new(name, program.title, run);
             (format!("{name}.html"), picture.for_a_chapter())
         };
-        let pictures = lesson.programs.iter().zip(&runs).map(draw).collect();
+        let pictures = lesson.programs.iter().zip(&*runs).map(draw).collect();
         let root = Path::new(solution_dir).join("../..");
         let (number, programs) = (lesson.number, lesson.programs);
-        Pins { number, programs, root, runs, anchors, pictures, only_allocated: Vec::new() }
+        let (on_cards, only_allocated) = Default::default();
+        Pins { number, programs, root, runs, on_cards, anchors, pictures, only_allocated }
     }
 
     /// The same programs under `--card`, to read figures from. It has no anchors or pictures.
     #[must_use]
     pub fn on(&self, card: Card) -> Pins {
+        let (root, runs) = (self.root.clone(), self.runs_on(card));
+        let (on_cards, anchors, pictures, only_allocated) = Default::default();
+        Pins { root, runs, on_cards, anchors, pictures, only_allocated, ..*self }
+    }
+
+    fn runs_on(&self, card: Card) -> Runs {
+        if let Some((_, runs)) = self.on_cards.borrow().iter().find(|(known, _)| *known == card) {
+            return runs.clone();
+        }
         // `dry` is far quicker, but cannot run a program that reads a value.
         let run = |program: &Program| {
             let run = match program.run_on(Some(Backend::Dry), Some(card)) {
@@ -71,9 +88,9 @@ impl Pins {
             let fail = |error| panic!("{} failed on an {}: {error}", program.name, card.name);
             (program.name, run.unwrap_or_else(fail))
         };
-        let (anchors, pictures, only_allocated) = Default::default();
-        let runs = self.programs.iter().map(run).collect();
-        Pins { root: self.root.clone(), runs, anchors, pictures, only_allocated, ..*self }
+        let runs: Runs = self.programs.iter().map(run).collect();
+        self.on_cards.borrow_mut().push((card, runs.clone()));
+        runs
     }
 
     /// A program's table, as a chapter shows it.
@@ -111,12 +128,6 @@ impl Pins {
         let change = self.step(program, label).change;
         assert!(change <= 0, "{program} adds {change} B in the step {label:?}");
         change.unsigned_abs()
-    }
-
-    /// How far the allocated bytes moved, up or down, in that step. This cannot tell a leak from a
-    /// release, so make claims with [`rise`](Self::rise) and [`fall`](Self::fall).
-    pub fn change(&self, program: &str, label: &str) -> usize {
-        self.step(program, label).change.unsigned_abs()
     }
 
     /// The most bytes allocated during that step.
@@ -188,7 +199,7 @@ impl Pins {
             let file = format!("twin.{}.txt", card.name.to_lowercase());
             // A private lesson need not have been recorded on a card that it does not use.
             if has_card || folder.join(&file).exists() {
-                compare(&file, &self.on(card).runs);
+                compare(&file, &self.runs_on(card));
             }
         }
     }
@@ -233,6 +244,14 @@ mod tests {
             Ok(())
         })];
         Pins::run(&Lesson(Scenario { number: "99", programs: PROGRAMS }), "")
+    }
+
+    #[test]
+    fn each_card_is_run_once() {
+        let pins = pins();
+        let h100 = pins.on(Card::H100).runs;
+        assert!(!Rc::ptr_eq(&h100, &pins.runs_on(Card::A100)));
+        assert!(Rc::ptr_eq(&h100, &pins.runs_on(Card::H100)));
     }
 
     #[test]

@@ -25,8 +25,6 @@ pub use lab::{Lab, Usage};
 pub use lesson::{Check, Lesson};
 #[doc(hidden)]
 pub use rounds::note_prediction;
-#[cfg(feature = "pins")]
-pub use vramlings_pins::Pins;
 pub use vramlings_trace::{Program, Trace, rounded};
 
 /// Lists a lesson's exercises, in its `checks/mod.rs`. Each needs a file `checks/NAME.rs` with a

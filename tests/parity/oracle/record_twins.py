@@ -1,12 +1,18 @@
 """Runs the lessons' PyTorch twins as they are, and stores what each prints beside it.
 
 tests/parity/oracle/run tests/parity/oracle/record_twins.py [lessonNN ...]
+
+A lesson declares what its twin needs under `[package.metadata.twin]` in its Cargo.toml:
+
+    needs-a-card = true    the scenario names a card, so it is never recorded without one
+    needs-values = true    the twin reads values back from the GPU, and fails if they are all 0
 """
 
 import hashlib
 import os
 import subprocess
 import sys
+import tomllib
 from importlib.metadata import version
 from pathlib import Path
 
@@ -26,7 +32,6 @@ WITHOUT_A_CARD = {
     }
 }
 
-# DDP sends its weights' shapes and its buckets' layout through the GPU, and reads them back.
 WITH_VALUES = f"""
 import runpy, sys, torch
 sys.path.append({str(LESSONS.parent / "engine/pytorch/src")!r})
@@ -36,15 +41,14 @@ runpy.run_path(sys.argv.pop(), run_name="__main__")
 """
 
 
-def recordings(twin: Path) -> dict[str, dict[str, str]]:
-    """A scenario that names a card never runs without one."""
-    scenario = (twin.parent / "src/scenario.rs").read_text(encoding="utf-8-sig")
-    return ON_CARDS if ".on(Card::" in scenario else WITHOUT_A_CARD | ON_CARDS
+def declares(twin: Path, need: str) -> bool:
+    manifest = tomllib.loads(twin.with_name("Cargo.toml").read_text(encoding="utf-8-sig"))
+    return bool(manifest["package"].get("metadata", {}).get("twin", {}).get(need))
 
 
 def record(twin: Path, name: str, settings: dict[str, str]) -> None:
     source = twin.read_text(encoding="utf-8-sig")
-    prelude = ["-c", WITH_VALUES] if "DistributedDataParallel" in source else []
+    prelude = ["-c", WITH_VALUES] if declares(twin, "needs-values") else []
     run = subprocess.run(
         [sys.executable, *prelude, twin],
         env=os.environ | MACHINE | settings,
@@ -70,7 +74,8 @@ def main(names: list[str]) -> None:
     for twin in twins:
         if not twin.is_file():
             sys.exit(f"there is no {twin}")
-        for name, settings in recordings(twin).items():
+        recordings = ON_CARDS if declares(twin, "needs-a-card") else WITHOUT_A_CARD | ON_CARDS
+        for name, settings in recordings.items():
             record(twin, name, settings)
 
 

@@ -73,9 +73,8 @@ def on_mock(twin: Path, gpus: Gpus) -> Output:
     names = ("ORACLE_SM", "ORACLE_MULTIPROCESSORS", "ORACLE_THREADS")
     settings |= dict(zip(names, map(str, first["shape"]), strict=True))
     settings["ORACLE_CONTEXT_MIB"] = str((first["total"] - first["free"]) >> 20)
-    settings[mock._RESTARTED] = (
-        "1"  # `rehearse` then stays on this mock, which may be no known card.
-    )
+    # `rehearse` then stays on this mock, which may be no known card.
+    settings[mock._RESTARTED] = str(mock.build())
     os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # It would hide the mock's GPUs too.
     return run(["-m", "vramlings", "rehearse", str(twin)], "the mock", os.environ | settings)
 

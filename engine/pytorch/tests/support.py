@@ -18,8 +18,9 @@ from vramlings import mock
 MIB = 2**20
 REPOSITORY = Path(__file__).resolve().parents[3]
 
+IS_2_16 = (2, 16) <= torch.__version__ < (2, 17)
 only_on_2_16 = pytest.mark.skipif(
-    not torch.__version__.startswith("2.16."), reason="it compares with a recording of PyTorch 2.16"
+    not IS_2_16, reason="it compares with a recording of PyTorch 2.16"
 )
 
 
@@ -37,6 +38,12 @@ def check_figure(name, text):
     if os.environ.get("INSTA_UPDATE") == "always":
         figure.write_text(text, encoding="utf-8")
     assert text == figure.read_text(encoding="utf-8")
+
+
+def write(folder, source, name="job.py"):
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_text(source, encoding="utf-8")
+    return folder / name
 
 
 def mib(count=1, **options):
@@ -84,7 +91,8 @@ def _in_a_fork(subcommand, script, arguments, memory):
             if memory is not None:
                 ctypes.CDLL(None).oracle_set_capacity(ctypes.c_size_t(memory))
                 options += ["--memory", f"{memory // MIB}MiB"]
-            os.environ[mock._RESTARTED] = "1"
+            if subcommand == "rehearse":
+                os.environ[mock._RESTARTED] = str(mock.build())
             sys.argv = ["vramlings", subcommand, *options, str(script), *arguments]
             os._exit(_as_the_interpreter_would(command.main))
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

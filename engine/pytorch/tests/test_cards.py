@@ -1,16 +1,11 @@
 """A rehearsal has a real card's room, and says beside a figure when that is only a bound."""
 
 import pytest
-from support import MIB, python, rehearse
+from support import MIB, python, rehearse, write
 from vramlings.mock import CARDS, Size, choose, environment
 
 GIB = 1024 * MIB
 BOX_24 = Size(24 * GIB, is_on_box=True)
-
-
-def job(tmp_path, source):
-    (tmp_path / "job.py").write_text(f"import torch\n{source}")
-    return tmp_path / "job.py"
 
 
 @pytest.mark.parametrize(
@@ -34,13 +29,14 @@ def test_the_room(card, memory, room_mib, reason):
 @pytest.mark.parametrize(("card", "attention"), [("t4", "Efficient"), ("rtx4090", "Flash")])
 def test_a_card_has_its_own_kernels_and_no_more_than_its_room(tmp_path, card, attention):
     source = """
+import torch
 free, total = torch.cuda.mem_get_info()
 q = torch.ones(1, 4, 128, 64, device="cuda", dtype=torch.half, requires_grad=True)
 print(free, total, torch.nn.functional.scaled_dot_product_attention(q, q, q).grad_fn.name())
 assert torch.ones(2**20, dtype=torch.long, device="cuda").cumsum(0)[-1] == 2**20
 torch.empty(free, dtype=torch.uint8, device="cuda")
 """
-    options = ("--card", card, "--json", "report.json", job(tmp_path, source))
+    options = ("--card", card, "--json", "report.json", write(tmp_path, source))
     run = python("-m", "vramlings", "rehearse", *options, cwd=tmp_path)
     free, total, node = run.stdout.split()
     assert (int(free), int(total)) == (CARDS[card].room, CARDS[card].total) and attention in node
@@ -49,8 +45,8 @@ torch.empty(free, dtype=torch.uint8, device="cuda")
 
 
 def test_with_convolutions_the_peak_is_a_lower_bound(tmp_path):
-    source = "torch.nn.Conv2d(3, 8, 3).cuda()(torch.ones(64, 3, 64, 64, device='cuda'))"
-    run = rehearse(job(tmp_path, source))
+    source = "import torch\ntorch.nn.Conv2d(3, 8, 3).cuda()(torch.ones(64, 3, 64, 64).cuda())"
+    run = rehearse(write(tmp_path, source))
     figure, reason = run.stderr.partition("the peak on cuda:0\n")[2].split("\n", 1)
     assert figure.startswith("at least ") and reason.startswith("Lower bound: ")
     assert (
@@ -60,35 +56,37 @@ def test_with_convolutions_the_peak_is_a_lower_bound(tmp_path):
 
 def test_the_ways_around_what_the_mock_lacks_give_estimates(tmp_path, monkeypatch):
     monkeypatch.setenv("TORCH_COMPILE_DISABLE", "1")
-    source = "torch.backends.cudnn.enabled = False\ntorch.ones(1, device='cuda')"
-    caveats = rehearse(job(tmp_path, source)).json["caveats"]
+    source = "import torch\ntorch.backends.cudnn.enabled = False\ntorch.ones(1, device='cuda')"
+    caveats = rehearse(write(tmp_path, source)).json["caveats"]
     found = [(caveat["accuracy"], caveat["reason"].split()[0]) for caveat in caveats]
     assert found == [("estimate", "torch.compile"), ("estimate", "cuDNN")]
 
 
 def test_a_peak_with_no_doubt_is_exact(tmp_path):
-    run = rehearse(job(tmp_path, "print(torch.ones(4, device='cuda').sum())\nraise SystemExit(0)"))
+    source = "import torch\nprint(torch.ones(4, device='cuda').sum())\nraise SystemExit(0)"
+    run = rehearse(write(tmp_path, source))
     assert (run.json["accuracy"], run.json["caveats"]) == ("exact", [])
 
 
 def test_work_that_is_left_to_a_child_is_not_said_to_take_nothing(tmp_path):
     source = """
-import subprocess, sys
+import subprocess, sys, torch
 subprocess.run([sys.executable, "-c", "import torch; torch.ones(9, device='cuda')"], check=True)
 """
-    run = rehearse(job(tmp_path, source))
+    run = rehearse(write(tmp_path, source))
     assert run.json["accuracy"] == "lower bound" and "other processes" in run.stderr
 
 
 def test_a_spawned_child_is_not_forgotten_beside_the_parents_own_peak(tmp_path):
     source = """
+import torch
 def work(_rank):
     torch.ones(2**20, device="cuda")
 if __name__ == "__main__":
     torch.ones(1, device="cuda")
     torch.multiprocessing.spawn(work)
 """
-    run = rehearse(job(tmp_path, source))
+    run = rehearse(write(tmp_path, source))
     assert (run.status, run.json["peak"], run.json["accuracy"]) == (0, 512, "lower bound")
 
 
@@ -96,8 +94,10 @@ if __name__ == "__main__":
 def test_the_peak_outlives_every_kind_of_reset(tmp_path, api):
     if not hasattr(pytest.importorskip(f"torch.{api}"), "reset_peak_memory_stats"):
         pytest.skip("this PyTorch lacks that function")
-    source = f"torch.empty(2**28, device='cuda')\ntorch.{api}.reset_peak_memory_stats()"
-    assert rehearse(job(tmp_path, source)).json["peak"] == GIB
+    source = (
+        f"import torch\ntorch.empty(2**28, device='cuda')\ntorch.{api}.reset_peak_memory_stats()"
+    )
+    assert rehearse(write(tmp_path, source)).json["peak"] == GIB
 
 
 def test_a_rocm_build_is_watched(tmp_path):
@@ -108,14 +108,14 @@ def test_a_rocm_build_is_watched(tmp_path):
         "torch.cuda._HAS_PYNVML = False\n"
         "runpy.run_module('vramlings', run_name='__main__')"
     )
-    arguments = ("run", "--json", "report.json", job(tmp_path, "torch.empty(2**28, device='cuda')"))
+    script = write(tmp_path, "import torch\ntorch.empty(2**28, device='cuda')")
+    arguments = ("run", "--json", "report.json", script)
     run = python("as_rocm.py", *arguments, cwd=tmp_path, **environment())
     assert run.json["peak"] == GIB, run.stderr
 
 
 def test_a_rocm_build_cannot_rehearse(tmp_path):
-    (tmp_path / "torch").mkdir()
-    (tmp_path / "torch/__init__.py").touch()
-    (tmp_path / "torch/version.py").write_text("cuda, hip = None, '7.1'")
-    run = python("-m", "vramlings", "rehearse", job(tmp_path, ""), cwd=tmp_path)
+    write(tmp_path, "", "torch/__init__.py")
+    write(tmp_path, "cuda, hip = None, '7.1'", "torch/version.py")
+    run = python("-m", "vramlings", "rehearse", write(tmp_path, ""), cwd=tmp_path)
     assert run.status == 2 and "built for ROCm" in run.stderr

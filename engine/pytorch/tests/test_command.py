@@ -4,16 +4,10 @@ import shutil
 import signal
 
 import pytest
-from support import MIB, python, rehearse, source_at
+from support import MIB, python, rehearse, source_at, write
 
 REHEARSE = ("-m", "vramlings", "rehearse")
 RUN = ("-m", "vramlings", "run")
-
-
-def write(folder, source, name="job.py"):
-    (folder / name).parent.mkdir(exist_ok=True)
-    (folder / name).write_text(source, encoding="utf-8")
-    return folder / name
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import runpy
 import pytest
 import torch
 import vramlings
-from support import REPOSITORY, rehearse, use_defaults
+from support import IS_2_16, REPOSITORY, rehearse, use_defaults, write
 
 TWINS = sorted(REPOSITORY.glob("lessons/*/twin.py"))
 
@@ -58,8 +58,7 @@ def test_the_holder(lesson, program, label, name, path):
 
 def test_the_holder_in_a_twin_that_has_no_step_before_it_runs_out(tmp_path):
     twin = REPOSITORY / "lessons/lesson07/twin.py"
-    (tmp_path / "job.py").write_text(f"import runpy; runpy.run_path({str(twin)!r})['broken']()")
-    run = rehearse(tmp_path / "job.py")
+    run = rehearse(write(tmp_path, f"import runpy; runpy.run_path({str(twin)!r})['broken']()"))
     assert run.json["holders"][0]["name"] == "total", run.stderr
     assert run.holder("total")["frees"] > run.json["allocated"] * 0.9
 
@@ -74,7 +73,7 @@ def test_a_rehearsal_changes_no_figure(twin):
     rows = [line.split("|")[1].split() for line in run.stdout.splitlines() if " | " in line]
     assert run.json["peak"] >= max(float(row[1]) for row in rows) * 2**20
     assert run.json["peaks"][0]["file"] == str(twin), run.stderr
-    if torch.__version__.startswith("2.16."):
+    if IS_2_16:
         recorded = twin.with_name("twin.a100.txt").read_text().splitlines()
         expected = [line.split("|")[1].split() for line in recorded if " | " in line]
         assert rows == (expected[: len(rows)] if arguments else expected)

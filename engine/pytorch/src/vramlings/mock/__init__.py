@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 from ..text import MIB
 from .build import Unavailable, build
@@ -10,25 +11,26 @@ from .rehearsal import Rehearsal
 
 __all__ = ["CARDS", "Size", "Unavailable", "enter", "environment"]
 
+# In the process that has been started again, this names the folder of the mock.
 _RESTARTED = "VRAMLINGS_RESTARTED_ON_MOCK"
 
 
 def enter(card: str | None, memory: Size | None, gpus: int) -> Rehearsal:
     """Starts this command again with the mock loaded, and returns in that new process."""
     gpu = choose(card, memory)
-    if os.environ.pop(_RESTARTED, None):
-        return Rehearsal(gpu)
-    settings = _environment(gpu, gpus) | {_RESTARTED: "1"}
+    if loaded := os.environ.pop(_RESTARTED, None):
+        return Rehearsal(gpu, Path(loaded))
+    folder = build()
+    settings = _environment(folder, gpu, gpus) | {_RESTARTED: str(folder)}
     os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | settings)
 
 
 def environment(card: str = "a100", memory: int | None = None, gpus: int = 1) -> dict[str, str]:
     """The environment variables that put a new process on the mock."""
-    return _environment(choose(card, None if memory is None else Size(memory)), gpus)
+    return _environment(build(), choose(card, None if memory is None else Size(memory)), gpus)
 
 
-def _environment(gpu: Gpu, gpus: int) -> dict[str, str]:
-    folder = build()
+def _environment(folder: Path, gpu: Gpu, gpus: int) -> dict[str, str]:
     return {
         "LD_LIBRARY_PATH": _before("LD_LIBRARY_PATH", str(folder)),
         "LD_PRELOAD": _before("LD_PRELOAD", "libcuda.so.1"),

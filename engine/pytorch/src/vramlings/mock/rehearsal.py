@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 from .. import origin
@@ -13,7 +14,6 @@ from ..origin import Origin
 from ..run.accuracy import Accuracy, Caveat
 from ..run.report import heading, line_of
 from ..text import counted, size
-from .build import build
 from .cards import Gpu
 from .values import Values
 
@@ -37,9 +37,10 @@ _WITHOUT_CUDNN = "cuDNN is turned off. With it, a recurrent layer can need sever
 
 
 class Rehearsal:
-    def __init__(self, gpu: Gpu) -> None:
+    def __init__(self, gpu: Gpu, folder: Path) -> None:
+        """`folder` has the compiled mock, which this process has loaded."""
         self._gpu = gpu
-        self._folder = build()
+        self._folder = folder
         self._is_compiler_off = os.environ.get("TORCH_COMPILE_DISABLE") == "1"
         self._values: Values | None = None
         self._reads: Counter[Origin] = Counter()
@@ -52,11 +53,15 @@ class Rehearsal:
         """Is called as soon as PyTorch has been imported."""
         self._values = Values(self._folder, self._note_read)
 
+    def stop(self) -> None:
+        """Keeps the mock from calling into Python, which is about to go."""
+        if self._values is not None:
+            self._values.stop_reporting()
+
     def caveats(self) -> list[Caveat]:
-        """Ends the rehearsal, and tells why a real peak may differ."""
+        """Why a real peak may differ."""
         if self._values is None:
             return []
-        self._values.stop_reporting()  # Python is about to go.
         found = [
             Caveat(Accuracy.LOWER_BOUND, reason)
             for op, reason in _UNCOUNTED_SCRATCH.items()

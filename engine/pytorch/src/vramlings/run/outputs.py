@@ -24,6 +24,8 @@ class JsonFile:
         self.path = path
         self.earlier: bytes | None = None
         """The report that was there."""
+        self.is_missed = False
+        """Whether the script failed because it reads that report, which is then put back."""
         self._was_there = False
         found = path.stat() if os.path.exists(path) else None
         self._descriptor = next((fd for fd in (1, 2) if found and _is_open_as(fd, found)), None)
@@ -59,10 +61,9 @@ class JsonFile:
                 os.truncate(self.path, 0)
         self._was_there = os.path.lexists(self.path)
 
-    def is_missed_by(self, error: BaseException | None) -> bool:
-        """Whether the script failed because it reads the earlier report."""
+    def script_raised(self, error: BaseException | None) -> None:
         name = error.filename if isinstance(error, FileNotFoundError) else None
-        return self.earlier is not None and isinstance(name, str) and _is_same(self.path, name)
+        self.is_missed = bool(self.earlier) and isinstance(name, str) and _is_same(self.path, name)
 
     def write(self, content: bytes) -> None:
         if self.is_stream:

@@ -8,6 +8,7 @@ import threading
 import time
 import traceback
 from collections.abc import Sequence
+from enum import Enum, auto
 from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING
@@ -30,6 +31,14 @@ if TYPE_CHECKING:
 MAX_FAILURES = 10
 
 
+class _Stage(Enum):
+    RUNNING = auto()
+    REPORTING = auto()
+    TERMINATING = auto()
+    """SIGTERM has come, and takes effect when the report is done."""
+    REPORTED = auto()
+
+
 class Session:
     def __init__(
         self, json_file: JsonFile | None, rehearsal: Rehearsal | None, scratch: Scratch | None
@@ -38,14 +47,12 @@ class Session:
         self._rehearsal = rehearsal
         self._scratch = scratch
         self._process, self._folder = os.getpid(), os.getcwd()
-        self._has_failed = self._needs_earlier_report = False
-        self._is_reporting = self._has_reported = self._is_terminated = False
-        self._has_pytorch = False
+        self._stage = _Stage.RUNNING
+        self._has_pytorch = self._has_failed = False
         self._peaks: Peaks | None = None
         self._failures: dict[tuple[tuple[str, int], ...], Failure] = {}
         self._latest_failure: Failure | None = None
         self._ending: Explanation | None = None
-        self._ran_out = False
         self._advice: list[str] = []
         self._caveats: list[Caveat] = []
         self._children = Children()
@@ -68,42 +75,45 @@ class Session:
         """Explains now, while the traceback's frames still have their variables."""
         error = sys.exc_info()[1]
         self._has_failed = not (isinstance(error, SystemExit) and not error.code)
-        self._needs_earlier_report = bool(self._json_file and self._json_file.is_missed_by(error))
+        if self._json_file is not None:
+            self._json_file.script_raised(error)
         if not self._has_pytorch or os.getpid() != self._process:
             return
         if self._has_failed:
             reason = f"The script stopped early, with {type(error).__name__}."
             self._caveats.append(Caveat(Accuracy.LOWER_BOUND, reason))
-        self._ran_out = sys.exc_info()[0] is sys.modules["torch"].OutOfMemoryError
         if self._rehearsal is not None:
             self._advice = self._rehearsal.advice_on(error)
-        if self._ran_out and self._latest_failure is not None:
+        if (
+            type(error) is sys.modules["torch"].OutOfMemoryError
+            and self._latest_failure is not None
+        ):
             self._ending = self._latest_failure.explanation
         else:
-            self._ran_out = False
             self._ending = self._explain(None, finished=frames)
 
     def terminate(self, _signal: int, frame: FrameType | None) -> None:
         """Reports at SIGTERM. As without this package, none of the script's code runs after it."""
-        self._is_terminated = True
-        if self._is_reporting:
+        stage, self._stage = self._stage, _Stage.TERMINATING
+        if stage in (_Stage.REPORTING, _Stage.TERMINATING):
             return
         try:
             exiting.ignore_children()
             self._caveats.append(Caveat(Accuracy.LOWER_BOUND, "SIGTERM stopped the script early."))
-            self.finish(frame)
+            if stage is _Stage.RUNNING and os.getpid() == self._process:
+                self._report(frame)
         finally:
             exiting.die_of_sigterm()
 
-    def finish(self, frame: FrameType | None = None) -> None:
-        if self._has_reported or os.getpid() != self._process:  # The script may have forked.
+    def finish(self) -> None:
+        if os.getpid() != self._process:  # The script may have forked.
             return
-        self._is_reporting, is_written = True, False
+        self._stage, is_written = _Stage.REPORTING, False
         try:
-            is_written = self._report(frame)
+            is_written = self._report(None)
         finally:
-            self._is_reporting, self._has_reported = False, True
-            if self._is_terminated:
+            stage, self._stage = self._stage, _Stage.REPORTED
+            if stage is _Stage.TERMINATING:
                 exiting.die_of_sigterm()
             if not is_written and not self._has_failed:
                 exiting.fail_at_exit(2)
@@ -117,12 +127,14 @@ class Session:
         else:
             at_end = Explanation((), (), False, {}, {})
         peaks = self._peaks.finish() if self._peaks else []
+        if self._rehearsal is not None:
+            self._rehearsal.stop()
         if at_end is None:
             report.say(effects)
             return False
         failures = list(self._failures.values())
-        # The holders at a failure have been told already.
-        lines = [] if self._ran_out else report.ending(at_end, self._has_pytorch)
+        is_told_already = any(at_end is failure.explanation for failure in failures)
+        lines = [] if is_told_already else report.ending(at_end, self._has_pytorch)
         caveats = self._caveats + (self._rehearsal.caveats() if self._rehearsal else [])
         caveats += self._children.caveats(has_used_a_gpu=bool(peaks))
         lines += report.peaks(peaks, at_end.is_on_host, caveats)
@@ -142,12 +154,12 @@ class Session:
         is_own = "the script has written that file itself"
         if outcome and outcome.has_written(str(file.path)):
             return is_own
-        write = partial(file.write, self._needs_earlier_report and file.earlier or content)
+        write = partial(file.write, file.is_missed and file.earlier or content)
         try:
             self._scratch.outside(write) if self._scratch and not file.is_stream else write()
         except OSError as error:
             return is_own if isinstance(error, FileExistsError) else error.strerror
-        return "the script reads it, so it is put back" if self._needs_earlier_report else None
+        return "the script reads it, so it is put back" if file.is_missed else None
 
     def _start(self) -> None:
         import torch

@@ -15,9 +15,9 @@ inline int64_t count_results(const Call &call) {
         return std::llround(known.count_nonzero().item<double>() * input.numel() /
                             std::max<int64_t>(known.numel(), 1));
     if (!is_whole && dim.isInt()) return input.size(dim.toInt());
-    Stack stack = is_whole ? call.on_host(true) : call.arguments;
-    stack[0] = known;
-    Tensor result = run_on_cpu(call.op, stack, 0).at(0);
+    Call rest = call;
+    rest.arguments[0] = known;
+    Tensor result = run_on_cpu(call.op, is_whole ? rest.on_host(true) : rest.arguments, 0).at(0);
     return dim.isInt() ? result.size(dim.toInt()) : result.numel();
 }
 

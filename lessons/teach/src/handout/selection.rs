@@ -25,7 +25,6 @@ const KINDS: &[(&str, &str)] = &[
     ("tests/browser/", ".js package.json package-lock.json tsconfig.json"),
     ("tests/compile_fail/", ".stderr"),
     ("tests/emulator/", ".cpp .h"),
-    ("tests/harness/", "check_snapshots.py"),
     ("tests/parity/", "figures.md rerecord"),
     ("tests/parity/cases/", ".json"),
     ("tests/parity/llama/", ".json"),

@@ -4,6 +4,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use pulldown_cmark::{Event, Options, Parser, Tag};
+
 fn pages(folder: &Path) -> Vec<PathBuf> {
     let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     let found = paths.flat_map(|path| if path.is_dir() { pages(&path) } else { vec![path] });
@@ -13,6 +15,16 @@ fn pages(folder: &Path) -> Vec<PathBuf> {
 /// Each stretch of `text` that lies between `open` and `close`.
 fn between<'a>(text: &'a str, open: &'a str, close: &'a str) -> impl Iterator<Item = &'a str> {
     text.split(open).skip(1).filter_map(move |rest| Some(rest.split_once(close)?.0))
+}
+
+/// Where the links and images of a page lead.
+fn links(text: &str) -> impl Iterator<Item = String> {
+    Parser::new_ext(text, Options::ENABLE_TABLES).filter_map(|event| match event {
+        Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+            Some(dest_url.into_string())
+        }
+        _ => None,
+    })
 }
 
 fn include_fault(folder: &Path, target: &str) -> Option<String> {
@@ -67,8 +79,7 @@ fn faults(page: &Path, text: &str) -> Vec<String> {
     let text = &text.replace("\\{{#include", "");
     let includes = between(text, "{{#include ", "}}")
         .filter_map(|target| include_fault(page.parent()?, target.trim()));
-    let prose: String = text.split("```").step_by(2).collect();
-    let links = between(&prose, "](", ")").filter_map(|target| link_fault(page, target));
+    let links = links(text).filter_map(|target| link_fault(page, &target));
     let code = text
         .split("```")
         .skip(1)
@@ -97,7 +108,7 @@ fn every_include_and_link_resolves() {
 #[test]
 fn every_page_is_in_the_summary() {
     let summary = fs::read_to_string(book().join("SUMMARY.md")).unwrap();
-    let listed: Vec<PathBuf> = between(&summary, "](", ")").map(|file| book().join(file)).collect();
+    let listed: Vec<PathBuf> = links(&summary).map(|file| book().join(file)).collect();
     let mut missing = pages(&book());
     missing.retain(|page| !listed.contains(page) && !page.ends_with("SUMMARY.md"));
     assert_eq!(missing, [] as [PathBuf; 0]);

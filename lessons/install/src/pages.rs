@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
 /// A course in memory: by path from the root, with `/` between its parts.
 pub type Tree = BTreeMap<String, Vec<u8>>;
 
@@ -28,44 +30,64 @@ pub fn is_page(name: &str) -> bool {
 
 /// In the order of the page.
 pub fn references(page: &str, text: &str) -> Vec<Reference> {
-    let forms =
-        [("{{#include ", "}}"), ("{{#rustdoc_include ", "}}"), ("](", ")"), ("src=\"", "\"")];
-    let reference = |at: usize, open: &str, close: &str| {
-        let inside = text[at + open.len()..].split_once(close)?.0;
-        let target = inside.trim();
-        if text[..at].ends_with('\\') || target.contains("://") {
-            return None;
+    let mut all = links(page, text);
+    // These are not Markdown: mdbook performs an include wherever it stands, even in code.
+    for (open, close) in [("{{#include ", "}}"), ("{{#rustdoc_include ", "}}"), ("src=\"", "\"")] {
+        for (at, _) in text.match_indices(open).filter(|&(at, _)| !text[..at].ends_with('\\')) {
+            let rest = text[at + open.len()..].trim_start();
+            let target = rest.split_once(close).map(|(target, _)| target.trim_end());
+            let Some(target) = target.filter(|target| !target.contains("://")) else { continue };
+            let (file, anchor) = target.split_once(':').unwrap_or((target, ""));
+            let (file, start) = (without_fragment(file), text.len() - rest.len());
+            // Line numbers would move if anything were cut, so they count as the whole file.
+            let is_name = anchor.starts_with(|first: char| first != ':' && !first.is_ascii_digit());
+            let anchor = if is_name { anchor.into() } else { String::new() };
+            let path = start..start + file.len();
+            all.push(Reference { file: resolve(page, file), anchor, path, link: None });
         }
-        let (file, anchor) = target.split_once(':').unwrap_or((target, ""));
-        let file = file.split('#').next()?;
-        let start = at + open.len() + inside.len() - inside.trim_start().len();
-        let end = at + open.len() + inside.len() + close.len();
-        let bracket = if open == "](" { opening_bracket(&text[..at]) } else { None };
-        // Line numbers would move if anything were cut, so they count as the whole file.
-        let is_name = anchor.starts_with(|first: char| first != ':' && !first.is_ascii_digit());
-        Some(Reference {
-            file: resolve(page, file),
-            anchor: if is_name { anchor.into() } else { String::new() },
-            path: start..start + file.len(),
-            link: bracket.filter(|&it| !text[..it].ends_with('!')).map(|it| (it..end, it + 1..at)),
-        })
-    };
-    let all = forms.iter().flat_map(|&(open, close)| {
-        text.match_indices(open).filter_map(move |(at, _)| reference(at, open, close))
-    });
-    let mut all: Vec<Reference> = all.collect();
+    }
     all.sort_by_key(|reference| reference.path.start);
     all
 }
 
-/// The `[` that a `]` after this text would close.
-fn opening_bracket(text: &str) -> Option<usize> {
-    let mut depth = 1;
-    let closes = |&(_, bracket): &(usize, &str)| {
-        depth += if bracket == "]" { 1 } else { -1 };
-        depth == 0
-    };
-    text.rmatch_indices(['[', ']']).find(closes).map(|(at, _)| at)
+/// The links and images of a page that lead to other files of the course.
+fn links(page: &str, text: &str) -> Vec<Reference> {
+    let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
+    let mut events = Parser::new_ext(text, options).into_offset_iter();
+    let (mut found, mut open, mut words_end) = (Vec::new(), Vec::new(), 0);
+    while let Some((event, whole)) = events.next() {
+        match event {
+            Event::Start(Tag::Link { dest_url, id, .. } | Tag::Image { dest_url, id, .. }) => {
+                open.push((dest_url, id));
+                words_end = whole.start + 1;
+                continue;
+            }
+            Event::End(end @ (TagEnd::Link | TagEnd::Image)) => {
+                let Some((target, id)) = open.pop() else { continue };
+                // The path of `[words][id]` stands where the id is defined.
+                let definition = events.reference_definitions().get(&id);
+                let place = definition.map_or(words_end..whole.end, |it| it.span.clone());
+                let file = without_fragment(&target);
+                let start = text[place.clone()].find(file).map(|at| place.start + at);
+                if let Some(start) = start.filter(|_| !file.is_empty() && !file.contains(':')) {
+                    let words = whole.start + 1..words_end;
+                    found.push(Reference {
+                        file: resolve(page, file),
+                        anchor: String::new(),
+                        path: start..start + file.len(),
+                        link: (end == TagEnd::Link).then(|| (whole.clone(), words)),
+                    });
+                }
+            }
+            _ => {}
+        }
+        words_end = whole.end;
+    }
+    found
+}
+
+fn without_fragment(target: &str) -> &str {
+    target.split_once('#').map_or(target, |(file, _)| file)
 }
 
 /// The path from the root that `file` stands for in `page`.
@@ -92,6 +114,8 @@ pub fn path_from(page: &str, file: &str) -> String {
 /// The text with other text in place of these parts of it.
 pub fn edited(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
     edits.sort_by_key(|(part, _)| part.start);
+    // Several links may share one definition.
+    edits.dedup();
     let (mut result, mut done) = (String::new(), 0);
     for (part, replacement) in edits {
         result += &text[done..part.start.max(done)];
@@ -103,7 +127,7 @@ pub fn edited(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
 
 /// The page that a line of the table of contents leads to.
 pub fn entry(line: &str) -> Option<String> {
-    references(SUMMARY, line).pop().map(|reference| reference.file)
+    links(SUMMARY, line.trim_start()).pop().map(|reference| reference.file)
 }
 
 pub fn only_anchors(bytes: &[u8], anchors: &[&str]) -> Vec<u8> {
@@ -125,4 +149,24 @@ pub fn only_anchors(bytes: &[u8], anchors: &[&str]) -> Vec<u8> {
 /// A course of these names and texts.
 pub fn tree(files: &[(&str, &str)]) -> Tree {
     files.iter().map(|(name, text)| (name.to_string(), text.as_bytes().into())).collect()
+}
+
+#[test]
+fn a_link_is_what_markdown_takes_for_one() {
+    let text = "`[code](no.md)` \\[escaped](no.md) [web](https://a.example/no.md) [here](#no)\n\
+                [![](a.svg)](<b c.md> \"Title\") [`]`](d(1).md#part) [one][id] [*two*][id]\n\n\
+                ```\n[code](no.md) {{#include ../e.rs:part}}\n```\n\n[id]: f.md\n";
+    let found = references("book/src/page.md", text);
+    let words = |it: &Reference| it.link.clone().map_or("", |(_, words)| &text[words]);
+    let found: Vec<_> = found.iter().map(|it| (&text[it.path.clone()], words(it))).collect();
+    let expected = [
+        ("a.svg", ""),
+        ("b c.md", "![](a.svg)"),
+        ("d(1).md", "`]`"),
+        ("../e.rs", ""),
+        ("f.md", "one"),
+        ("f.md", "*two*"),
+    ];
+    assert_eq!(found, expected);
+    assert_eq!(entry("        - [Deep](deep.md)").unwrap(), "book/src/deep.md");
 }

@@ -92,7 +92,7 @@ mod tests {
         let open = "<details><summary>The run</summary>{{#include ../f.snap:run}}</details>\n\
                     {{#include ../../told.snap:run}}\n";
         let fold = "<details open>\r\n<summary><b>Solution:</b> a</summary>\r\n\
-                    <details><summary>More</summary>![](a.svg)</details>\r\n\
+                    <details><summary>More</summary>\r\n\r\n![](a.svg)</details>\r\n\
                     {{#include ../f.snap:answer}}</details>\r\n";
         let run = "ANCHOR: run\n1\nANCHOR_END: run\n";
         let figures = format!("{run}ANCHOR: answer\n2\nANCHOR_END: answer\n");

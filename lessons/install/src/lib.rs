@@ -8,6 +8,7 @@ mod collisions;
 mod contents;
 pub mod hold_back;
 pub mod init;
+mod migrate;
 pub mod numbering;
 pub mod pack;
 pub mod package;

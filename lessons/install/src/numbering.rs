@@ -12,13 +12,12 @@ pub const PRIVATE: RangeInclusive<u8> = 50..=99;
 
 /// With the number after it, each is a folder or the start of a file's name. The lesson's crate is
 /// last, so that a renumbering that was cut off can be run again.
-const PLACES: [&str; 8] = [
+const PLACES: [&str; 7] = [
     "book/excerpts/lesson",
     "book/figures/lesson",
     "book/pictures/",
     "book/src/lessons/",
     "lessons/cli/tests/snapshots/messages__lesson",
-    "tests/runner/tests/snapshots/messages__lesson",
     "solutions/lesson",
     "lessons/lesson",
 ];

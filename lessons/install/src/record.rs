@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
+use semver::Version;
 use serde::{Deserialize, Serialize};
 use vramlings_runner::{store, text};
 
@@ -14,7 +15,7 @@ const VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     version: u32,
-    pub release: String,
+    pub release: Version,
     /// The fingerprint of each.
     pub files: BTreeMap<String, String>,
 }
@@ -22,7 +23,7 @@ pub struct Record {
 impl Record {
     /// Of this release, with no files yet.
     pub fn new() -> Record {
-        let release = env!("CARGO_PKG_VERSION").into();
+        let release = env!("CARGO_PKG_VERSION").parse().expect("cargo has checked it");
         Record { version: VERSION, release, files: BTreeMap::new() }
     }
 
@@ -39,5 +40,5 @@ impl Record {
 fn version_1_opens_whole() {
     let text = r#"{"version": 1, "release": "0.1.0", "files": {"a": "b"}}"#;
     let record: Record = store::parse_versioned(text, VERSION).unwrap();
-    assert_eq!((record.release.as_str(), record.files["a"].as_str()), ("0.1.0", "b"));
+    assert_eq!((record.release, record.files["a"].as_str()), (Version::new(0, 1, 0), "b"));
 }

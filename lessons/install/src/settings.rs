@@ -1,19 +1,22 @@
-//! Keeps an edited `Cargo.toml` or `book.toml` in step with the course's files.
+//! Keeps an edited `Cargo.toml`, `.cargo/config.toml` or `book.toml` in step with the course.
 //!
-//! These two list the course's crates and scripts by path. Left as they were, they would stop the
-//! whole course from building once a file has moved.
+//! They name the course's crates and scripts by path and version. Left as they were, they would stop
+//! the whole course from building once a file has moved.
 
 use anyhow::Result;
-use toml_edit::{Array, DocumentMut, InlineTable, Item};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 
-pub const FILES: [&str; 2] = ["Cargo.toml", "book.toml"];
+pub const FILES: [&str; 3] = ["Cargo.toml", ".cargo/config.toml", "book.toml"];
 
-/// The keys of the lists of paths, and of the table of dependencies.
+/// What is followed. A value takes the course's, a list its paths, and a table its new keys.
 const FOLLOWED: &[&[&str]] = &[
     &["workspace", "members"],
     &["workspace", "default-members"],
     &["workspace", "exclude"],
+    &["workspace", "package", "version"],
     &["workspace", "dependencies"],
+    &["profile"],
+    &["env"],
     &["output", "html", "additional-css"],
     &["output", "html", "additional-js"],
 ];
@@ -23,12 +26,18 @@ pub fn merged(edited: &str, course: &str, is_gone: impl Fn(&str) -> bool) -> Res
     let (mut edited, course): (DocumentMut, DocumentMut) = (edited.parse()?, course.parse()?);
     for keys in FOLLOWED {
         let theirs = keys.iter().try_fold(course.as_item(), |item, key| item.get(key));
+        let Some(theirs) = theirs else { continue };
+        if let [key] = keys {
+            edited.entry(key).or_insert_with(|| to_insert(theirs));
+        }
         let own = keys
             .iter()
             .try_fold(edited.as_item_mut(), |item, key| item.as_table_like_mut()?.get_mut(key));
-        let (Some(own), Some(theirs)) = (own, theirs) else { continue };
+        let Some(own) = own else { continue };
         if let (Some(own), Some(theirs)) = (own.as_array_mut(), theirs.as_array()) {
             merge_paths(own, theirs, &is_gone);
+        } else if theirs.is_str() {
+            *own = theirs.clone();
         } else {
             add_missing_keys(own, theirs);
         }
@@ -50,11 +59,27 @@ fn merge_paths(own: &mut Array, theirs: &Array, is_gone: impl Fn(&str) -> bool) 
 }
 
 fn add_missing_keys(own: &mut Item, theirs: &Item) {
-    if let (Some(own), Some(theirs)) = (own.as_table_like_mut(), theirs.as_table_like()) {
-        for (key, value) in theirs.iter() {
-            add_missing_features(own.entry(key).or_insert(value.clone()), value);
+    let (Some(own), Some(theirs)) = (own.as_table_like_mut(), theirs.as_table_like()) else {
+        return;
+    };
+    for (key, value) in theirs.iter() {
+        let own = own.entry(key).or_insert_with(|| to_insert(value));
+        if value.is_table() {
+            add_missing_keys(own, value);
+        } else if value.get("path").is_some() {
+            // Only the course knows where its own crates are, and at which version.
+            *own = value.clone();
+        } else {
+            add_missing_features(own, value);
         }
     }
+}
+
+/// A value is copied. A table starts anew, since a copy would keep its place in the other file.
+fn to_insert(item: &Item) -> Item {
+    let mut table = Table::new();
+    table.set_implicit(true);
+    if item.is_table() { Item::Table(table) } else { item.clone() }
 }
 
 /// The course's code may have come to need another feature of a dependency.

@@ -11,9 +11,12 @@ use vramlings_runner::{files, text};
 use crate::bundle::{self, Bundle, File};
 use crate::pages::SUMMARY;
 use crate::record::{FILE as RECORD, Record};
-use crate::{collisions, contents, settings};
+use crate::{collisions, contents, migrate, settings};
 
-const SET_ASIDE: &str = ".vramlings/newer";
+/// Has the course's version of each file that the user's was kept in place of.
+const NEWER: &str = ".vramlings/newer";
+/// Has the user's version of each file that an update had to rewrite or take away.
+pub(crate) const OLDER: &str = ".vramlings/older";
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Changes {
@@ -27,6 +30,29 @@ pub(crate) struct Changes {
     left: Vec<String>,
     /// The numbers of new lessons that a private lesson has already.
     held_back: Vec<String>,
+    /// What else was done to the user's files, in sentences.
+    notes: Vec<String>,
+}
+
+impl Changes {
+    pub(crate) fn tell_of_the_users_files(&self) {
+        for file in &self.kept {
+            println!("Kept your {file}. The course's new one is {NEWER}/{file}.");
+        }
+        for file in &self.merged {
+            println!("In your {file}, the course's own entries are now up to date.");
+        }
+        for file in &self.left {
+            println!("Kept your {file}, which the course has moved or no longer uses.");
+        }
+        self.notes.iter().for_each(|note| println!("{note}"));
+        for number in &self.held_back {
+            println!(
+                "Held back the course's new lesson {number}, because you have a lesson {number} of \
+                 your own. To get both, run `vramlings renumber {number}` and update again."
+            );
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -44,33 +70,16 @@ fn update(root: &Path) -> Result<()> {
     );
     let record = Record::read(root)
         .with_context(|| format!("without {RECORD}, your edits cannot be told from old files"))?;
-    let numbers = |release: &str| {
-        release.split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u64>>()
-    };
-    let (theirs, ours) = (&record.release, env!("CARGO_PKG_VERSION"));
+    let (theirs, ours) = (&record.release, Record::new().release);
     ensure!(
-        numbers(theirs) <= numbers(ours),
+        *theirs <= ours,
         "this course is release {theirs}, and this vramlings is the older {ours}"
     );
 
-    let Changes { written, removed, kept, merged, left, held_back } =
-        apply(root, &bundle::load(root)?, &record)?;
+    let changes = apply(root, &bundle::load(root)?, &record)?;
+    let Changes { written, removed, .. } = changes;
     println!("The course is at release {ours}: {written} files written, {removed} removed.");
-    for file in kept {
-        println!("Kept your {file}. The course's new one is {SET_ASIDE}/{file}.");
-    }
-    for file in merged {
-        println!("In your {file}, the course's own entries are now up to date.");
-    }
-    for file in left {
-        println!("Kept your {file}, which the course has moved or no longer uses.");
-    }
-    for number in held_back {
-        println!(
-            "Held back the course's new lesson {number}, because you have a lesson {number} of \
-             your own. To get both, run `vramlings renumber {number}` and update again."
-        );
-    }
+    changes.tell_of_the_users_files();
     Ok(())
 }
 
@@ -94,11 +103,19 @@ pub(crate) fn apply(root: &Path, bundle: &Bundle, old: &Record) -> Result<Change
         } else if present.is_none() || present.as_ref() == handed_out {
             write(&root.join(name), file)?;
             changes.written += 1;
-        } else if handed_out != Some(&new) {
-            write(&root.join(SET_ASIDE).join(name), file)?;
+        } else if handed_out == Some(&new) {
+            // Only the user has changed it.
+        } else if name == "Cargo.lock" && handed_out.is_some() {
+            // Cargo edits it for each private lesson. Kept, it would pin none of the new crates.
+            keep_older(root, name)?;
+            write(&root.join(name), file)?;
+            changes.written += 1;
+            changes.notes.push(format!("Replaced Cargo.lock. Yours is {OLDER}/Cargo.lock."));
+        } else {
+            write(&root.join(NEWER).join(name), file)?;
             changes.kept.push(name.clone());
             let is_list = name == SUMMARY || settings::FILES.contains(&name.as_str());
-            if is_list && merge(root, name, bundle, old)? {
+            if is_list && handed_out.is_some() && merge(root, name, bundle, old)? {
                 changes.merged.push(name.clone());
             }
         }
@@ -123,8 +140,14 @@ pub(crate) fn apply(root: &Path, bundle: &Bundle, old: &Record) -> Result<Change
         let folders = Path::new(name).ancestors().skip(1);
         folders.for_each(|folder| drop(fs::remove_dir(root.join(folder))));
     }
+    changes.notes.extend(migrate::run(root, old)?);
+    changes.left.retain(|name| root.join(name).exists());
     store::write_json(&root.join(RECORD), &record)?;
     Ok(changes)
+}
+
+pub(crate) fn keep_older(root: &Path, name: &str) -> Result<()> {
+    store::replace(&root.join(OLDER).join(name), &files::read(&root.join(name))?)
 }
 
 /// Whether the file changed. One that is not valid TOML is left for its owner to mend.
@@ -201,6 +224,7 @@ mod tests {
                 merged: Vec::new(),
                 left: vec!["gone but edited".into()],
                 held_back: Vec::new(),
+                notes: Vec::new(),
             }
         );
         let text = |name: &str| fs::read_to_string(root.join(name)).unwrap();
@@ -210,6 +234,18 @@ mod tests {
         );
         assert_eq!(["edited", "both", "gone but edited", "own"].map(text), ["mine\n"; 4]);
         assert!(!root.join("old").exists());
+    }
+
+    #[test]
+    fn an_older_command_leaves_a_newer_course_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        // As text, 0.100.0 comes before this release.
+        for release in ["0.100.0", "1.0.0-beta.1"] {
+            let record = format!(r#"{{"version": 1, "release": "{release}", "files": {{}}}}"#);
+            files::write(&folder.path().join(RECORD), record).unwrap();
+            assert!(update(folder.path()).unwrap_err().to_string().contains("is the older"));
+            assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+        }
     }
 
     fn lesson_16(text: &str) -> Vec<(&str, &str)> {

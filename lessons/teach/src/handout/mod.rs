@@ -22,10 +22,8 @@ use vramlings_runner::{files, outputs, print, text};
 const WORKFLOW: &str = include_str!("../../templates/handout/workflow.yml");
 const PREFACE: &str = include_str!("../../templates/handout/preface.md");
 
-/// The command's own tests hold answers, and what each wrong answer is told. A course that was
-/// updated from release 0.1.0 may have its own lessons' messages in `tests/runner`.
-const WITHHELD: &[&str] =
-    &["solutions/", "lessons/cli/tests/", "tests/runner/", ".ci/", ".github/"];
+/// The command's own tests hold answers, and what each wrong answer is told.
+const WITHHELD: &[&str] = &["solutions/", "lessons/cli/tests/", ".ci/", ".github/"];
 
 #[derive(clap::Args)]
 pub struct Options {

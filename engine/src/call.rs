@@ -10,8 +10,6 @@ use std::panic::Location;
 thread_local! {
     static CURRENT: Cell<Option<Call>> = const { Cell::new(None) };
     static STARTED: Cell<u64> = const { Cell::new(0) };
-    /// The line that started the latest backward pass.
-    static BACKWARD: Cell<Option<Line>> = const { Cell::new(None) };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -54,11 +52,7 @@ impl Call {
 
     /// Works for this call again, as backward does for the op that made a node.
     pub fn resume(self) -> CallGuard {
-        let outer = CURRENT.replace(Some(self));
-        if let Some(outer) = outer.filter(|outer| self.is_backward() && !outer.is_backward()) {
-            BACKWARD.set(Some(outer.line));
-        }
-        CallGuard(outer)
+        CallGuard(CURRENT.replace(Some(self)))
     }
 
     /// For running the user's own closure, whose ops have lines of their own.
@@ -77,13 +71,6 @@ impl Call {
 
     pub fn running() -> Option<Call> {
         CURRENT.get()
-    }
-
-    /// The line that the program has got to: that of the running op, or else the caller's.
-    #[track_caller]
-    pub fn line_reached() -> Option<Line> {
-        let call = Call::current();
-        if call.is_backward() { BACKWARD.get() } else { Some(call.line) }
     }
 
     #[track_caller]

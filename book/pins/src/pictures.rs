@@ -101,3 +101,37 @@ fn a_missing_stale_or_stray_picture_fails_until_it_is_renewed() {
     assert_eq!(compare(folder.path(), &[], true), Ok(()));
     assert!(!folder.path().join("a.html").exists());
 }
+
+/// The first holding that has holders, at the moment that a picture opens on.
+#[cfg(test)]
+fn largest_holding(picture: &str) -> Option<String> {
+    use serde_json::Value;
+
+    let script = picture.split("<script").nth(1)?.split_once('>')?.1.split("</script>").next()?;
+    let data: Value = serde_json::from_str(script).unwrap();
+    let list = |value: &Value| value.as_array().unwrap().clone();
+    let allocated = |frame: &Value| list(&frame["layers"]).iter().flat_map(Value::as_u64).sum();
+    let rank = |frame: &Value| -> (bool, u64) { (frame["change"].is_null(), allocated(frame)) };
+    let frame = list(&data["frames"]).into_iter().max_by_key(rank).unwrap();
+    let text = |id: &Value| data["shared"][id.as_u64().unwrap() as usize].as_str().unwrap();
+    let ids = list(&frame["holders"]);
+    let mut lines = ids.iter().map(text);
+    let headline = lines.find(|line| line.contains("kept by") || line.contains("shared by"))?;
+    let sharers = lines.take_while(|line| line.starts_with("  and "));
+    Some(sharers.fold(headline.into(), |text, line| text + line))
+}
+
+#[test]
+fn the_largest_holder_of_each_picture_has_a_name() {
+    let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let book = Path::new(env!("CARGO_MANIFEST_DIR")).join("../pictures");
+    let files = entries(&book).filter(|path| path.is_dir()).flat_map(|lesson| entries(&lesson));
+    let holdings: Vec<_> = files
+        .filter_map(|file| Some((largest_holding(&fs::read_to_string(&file).ok()?)?, file)))
+        .collect();
+    assert!(holdings.len() > 100, "only {} pictures have a holder", holdings.len());
+    let has_no_name =
+        |text: &str| text.contains(" handle from ") || text.contains(" handles from ");
+    let unnamed: Vec<_> = holdings.iter().filter(|(text, _)| has_no_name(text)).collect();
+    assert!(unnamed.is_empty(), "bind these in a `let`, or use `named`: {unnamed:#?}");
+}

@@ -9,7 +9,6 @@ use super::kind::Kind;
 use super::ownership::Ownership;
 use super::path::Paths;
 use super::{attribute, roots};
-use crate::call::Call;
 use crate::{Device, Tensor};
 
 /// A device's live blocks at one moment, and who holds them. It keeps no tensor alive.
@@ -34,11 +33,9 @@ pub struct Difference {
 
 impl Device {
     /// Finds who holds each allocated byte. It takes time in proportion to this thread's graphs.
-    #[track_caller]
     pub fn explain(&self) -> Explanation {
         let graph = Ownership::of(self);
-        let (mut roots, now) = (roots::find(&graph), Call::line_reached());
-        roots.iter_mut().for_each(|root| root.holder.now = now);
+        let roots = roots::find(&graph);
         let paths = Rc::new(Paths::new(graph, roots));
         let blocks = attribute::blocks(&paths);
         Explanation { holdings: group(blocks.iter()), blocks, paths }

@@ -5,9 +5,8 @@ use std::rc::Rc;
 
 use super::origin::{Origin, printable};
 use super::ownership::Elsewhere;
-use super::source;
-use super::variable::{Handles, Variable};
-use crate::call::Line;
+use super::source::Source;
+use super::statement::Binding;
 use crate::tensor::registry::Role;
 
 /// The handles that were made at one line under one name, a cycle, the autocast cache or cuBLAS.
@@ -18,10 +17,8 @@ pub struct Holder {
     pub(super) name: Option<Rc<str>>,
     pub(super) count: usize,
     pub(super) elsewhere: Option<Elsewhere>,
-    /// Where the program was, which tells which of its variables were alive.
-    pub(super) now: Option<Line>,
-    /// The line of the oldest live handle that is newer than these.
-    pub(super) next: Option<Line>,
+    /// Whether the program was inside the call that made the handles, maybe for a later time.
+    pub(super) is_at_running_call: bool,
 }
 
 /// A holder is the same holder at a later moment.
@@ -37,7 +34,7 @@ impl Eq for Holder {}
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum HolderKind {
     Handles(Role),
-    /// A node holds a tensor whose history leads back to that node.
+    /// A node holds a tensor whose graph leads back to that node.
     Cycle,
     /// A leaf's gradient has a graph, and that graph holds the leaf.
     GradientCycle,
@@ -45,9 +42,19 @@ pub(super) enum HolderKind {
     Cublas,
 }
 
+/// What a holder goes by.
+enum Label {
+    /// The name that `named` gave the handles, or that their statement binds.
+    Name(Binding),
+    /// A call such as `forward`, which has not returned yet.
+    RunningCall(String),
+    /// Only the op and the line.
+    Origin,
+}
+
 impl Holder {
     pub(super) fn new(kind: HolderKind, origin: Origin, count: usize) -> Holder {
-        Holder { kind, origin, name: None, count, elsewhere: None, now: None, next: None }
+        Holder { kind, origin, name: None, count, elsewhere: None, is_at_running_call: false }
     }
 
     /// What [`Tensor::named`](crate::Tensor::named) was given.
@@ -56,7 +63,8 @@ impl Holder {
     }
 
     /// The op that returned the handles, or whose node or leaf is in the cycle. For the autocast
-    /// cache and cuBLAS, the op that gave them their first block.
+    /// cache and cuBLAS, the op that gave them their first block. A handle that was given a name
+    /// has the line of that call to `named`.
     pub fn origin(&self) -> Origin {
         self.origin
     }
@@ -79,27 +87,42 @@ impl Holder {
     /// The line that its text names, in the file of its [`origin`](Self::origin): where the handles
     /// were put into their variable, or else where they were made.
     pub fn line(&self) -> u32 {
-        self.variable().map_or(self.origin.location().line(), |variable| variable.line)
+        match self.label() {
+            Label::Name(binding) => binding.line,
+            Label::RunningCall(_) | Label::Origin => self.origin.location().line(),
+        }
     }
 
-    /// What the source calls handles that the program has not named.
-    fn variable(&self) -> Option<Variable> {
-        if self.kind != HolderKind::Handles(Role::Program) || self.name.is_some() {
-            return None;
+    fn label(&self) -> Label {
+        let (place, op) = (self.origin.location(), self.origin.op());
+        if let Some(name) = self.name() {
+            let (name, line) = (name.into(), place.line());
+            return Label::Name(Binding { name, line, is_collection: false });
         }
-        let call = self.origin.location();
-        let position = |line: Option<Line>| {
-            let place = line?.0;
-            (place.file() == call.file()).then(|| (place.line(), place.column()))
+        let Some(statement) = self.source().and_then(|source| source.statement_at(place)) else {
+            return Label::Origin;
         };
-        source::as_built(call.file())?.variable(&Handles {
-            call: (call.line(), call.column()),
-            op: self.origin.op(),
-            count: self.count,
-            is_on_host: self.elsewhere == Some(Elsewhere::Host),
-            now: position(self.now),
-            next: position(self.next),
-        })
+        // A `forward` gives its caller's line to every handle that is made in it, and not only to
+        // its result. While it runs, it has intermediate ones, and it may keep a clone for itself.
+        let is_op = op.rsplit("::").next() == Some(&statement.callee);
+        let is_running = !is_op && self.is_at_running_call;
+        let may_be_kept = !is_op && matches!(op, "clone" | "detach");
+        match statement.binding {
+            Some(binding) if !is_running && !may_be_kept => Label::Name(binding),
+            None if is_running && statement.is_chained => Label::RunningCall(statement.callee),
+            _ => Label::Origin,
+        }
+    }
+
+    /// For the program's handles that have no name: their line, as `main.rs:9 │ its text`.
+    pub(super) fn quote(&self) -> Option<String> {
+        let source = self.source().filter(|_| matches!(self.label(), Label::Origin))?;
+        Some(format!("{} │ {}", self.origin.place(), printable(source.line(self.line())?)))
+    }
+
+    fn source(&self) -> Option<Rc<Source>> {
+        let is_of_program = self.kind == HolderKind::Handles(Role::Program);
+        is_of_program.then(|| Source::as_built(self.origin.location().file()))?
     }
 
     /// The first word of a path.
@@ -115,57 +138,62 @@ impl Holder {
             HolderKind::GradientCycle => "leaf",
             HolderKind::Cublas => "cuBLAS",
         };
-        let variable = self.variable().filter(|variable| variable.names.len() == 1);
-        let variable = variable.as_ref().map(|variable| variable.names[0].as_str());
-        printable(self.name().or(variable).unwrap_or(unnamed))
+        match self.label() {
+            Label::Name(binding) => printable(&binding.name),
+            Label::RunningCall(_) | Label::Origin => unnamed.into(),
+        }
     }
 
-    fn write_variable(&self, f: &mut fmt::Formatter<'_>, variable: &Variable) -> fmt::Result {
-        if self.count > 1 || variable.is_collection {
+    fn write_name(&self, f: &mut fmt::Formatter<'_>, binding: &Binding) -> fmt::Result {
+        if binding.is_collection {
             write!(f, "{} in ", counted(self.count, "handle"))?;
+        } else if self.count > 1 {
+            write!(f, "{} handles named ", self.count)?;
         }
-        write!(f, "`{}`", variable.names.join("` or `"))?;
-        if let Some(function) = &variable.returned_by {
-            write!(f, ", which `{function}` returns")?;
+        write!(f, "`{}`", printable(&binding.name))?;
+        // `named` may have been given a variable, or have been called inside a `forward`.
+        let lacks_name = |source: Rc<Source>| {
+            source.line(binding.line).is_some_and(|line| !line.contains(&binding.name))
+        };
+        if self.source().is_some_and(lacks_name) {
+            return Ok(());
         }
-        if let Some(function) = &variable.or_inside {
-            write!(f, " or the running `{function}`")?;
-        }
-        write!(f, " ({})", self.origin.place_of(variable.line))
+        write!(f, " ({})", self.origin.place_of(binding.line))
     }
 
     fn write_origin(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (count, origin) = (self.count, self.origin);
-        match (self.name().map(printable), self.kind) {
-            (Some(name), _) if count == 1 => write!(f, "`{name}` ({})", origin.place()),
-            (Some(name), _) => write!(f, "{count} handles named `{name}` ({})", origin.place()),
-            (None, HolderKind::Handles(Role::Program | Role::Parameter | Role::Buffer)) => {
+        match self.kind {
+            HolderKind::Handles(Role::Program | Role::Parameter | Role::Buffer) => {
                 write!(f, "{} from {origin}", counted(count, &self.short_name()))
             }
-            (None, HolderKind::Handles(Role::Trained)) => {
+            HolderKind::Handles(Role::Trained) => {
                 write!(f, "an optimizer's {} from {origin}", counted(count, "parameter"))
             }
-            (None, HolderKind::Handles(Role::OptimizerState)) => {
+            HolderKind::Handles(Role::OptimizerState) => {
                 write!(f, "the optimizer's state from {origin}")
             }
-            (None, HolderKind::Handles(Role::AutocastCache)) => f.write_str("the autocast cache"),
-            (None, HolderKind::Handles(Role::Temporary)) => write!(f, "temporaries of {origin}"),
-            (None, HolderKind::Cycle) => write!(f, "{} through {origin}", counted(count, "cycle")),
-            (None, HolderKind::GradientCycle) => write!(
+            HolderKind::Handles(Role::AutocastCache) => f.write_str("the autocast cache"),
+            HolderKind::Handles(Role::Temporary) => write!(f, "temporaries of {origin}"),
+            HolderKind::Cycle => write!(f, "{} through {origin}", counted(count, "cycle")),
+            HolderKind::GradientCycle => write!(
                 f,
                 "{} through a gradient with a graph, on a leaf from {origin}",
                 counted(count, "cycle")
             ),
-            (None, HolderKind::Cublas) => f.write_str("cuBLAS"),
+            HolderKind::Cublas => f.write_str("cuBLAS"),
         }
     }
 }
 
 impl fmt::Display for Holder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.variable() {
-            Some(variable) => self.write_variable(f, &variable)?,
-            None => self.write_origin(f)?,
+        match self.label() {
+            Label::Name(binding) => self.write_name(f, &binding)?,
+            Label::RunningCall(callee) => {
+                write!(f, "the running `{callee}` ({})", self.origin.place())?;
+            }
+            Label::Origin => self.write_origin(f)?,
         }
         match self.elsewhere {
             Some(Elsewhere::Host) => f.write_str(" on the host"),

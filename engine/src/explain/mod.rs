@@ -20,7 +20,7 @@
 //!
 //! It works in four steps. `ownership` copies the graph of who owns whom. `roots` finds where
 //! ownership starts: at handles, workspaces and `cycles`. `attribute` gives each block its kind and
-//! its holders. `text` and `graph` show the result, in which `variable` names handles as the source does.
+//! its holders. `text` and `graph` show the result, in which `statement` gives handles their names.
 
 mod attribute;
 mod cycles;
@@ -35,8 +35,8 @@ mod ownership;
 mod path;
 mod roots;
 mod source;
+mod statement;
 mod text;
-mod variable;
 
 pub use explanation::{Difference, Explanation};
 pub use graph::{Graph, Vertex};

@@ -10,8 +10,8 @@ use super::holder::{Holder, HolderKind};
 use super::origin::Origin;
 use super::ownership::{ObjectInfo, Ownership};
 use crate::autograd::Link;
-use crate::call::{Call, Line};
-use crate::tensor::registry::{self, Handle, Role};
+use crate::call::Call;
+use crate::tensor::registry::{self, Role};
 
 /// A holder, and the vertices that it owns directly.
 pub(super) struct Root {
@@ -69,9 +69,7 @@ fn handles(graph: &Ownership) -> Vec<Root> {
     });
     let vertex_of: FxHashMap<usize, usize> = tensors.collect();
     let (mut groups, mut cached) = (FxHashMap::<_, Vec<Target>>::default(), Vec::new());
-    let live = registry::live_handles();
-    let next_lines = next_lines(&live);
-    for (key, handle) in live {
+    for (key, handle) in registry::live_handles() {
         let Some(&vertex) = vertex_of.get(&handle.tensor) else { continue };
         let target = Target { vertex, handle: Some(key) };
         match handle.role {
@@ -84,6 +82,7 @@ fn handles(graph: &Ownership) -> Vec<Root> {
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by(|a, b| a.0.cmp(&b.0));
     cached.sort_by_key(serial);
+    let running = Call::running().filter(|call| !call.is_backward());
     let roots = groups.into_iter().map(|((role, made, name), mut targets)| {
         targets.sort_by_key(serial);
         let (kind, count) = (HolderKind::Handles(role), targets.len());
@@ -93,24 +92,12 @@ fn handles(graph: &Ownership) -> Vec<Root> {
         };
         let elsewhere =
             place(&targets[0]).filter(|&first| targets.iter().all(|one| place(one) == Some(first)));
-        let next = next_lines.get(&made).copied().flatten();
-        Root {
-            holder: Holder { name, elsewhere, next, ..Holder::new(kind, Origin(made), count) },
-            targets,
-        }
+        let is_at_running_call = running.is_some_and(|call| call.line == made.line);
+        let holder = Holder::new(kind, Origin(made), count);
+        Root { holder: Holder { name, elsewhere, is_at_running_call, ..holder }, targets }
     });
     let cache = as_one(graph, HolderKind::Handles(Role::AutocastCache), cached);
     cache.into_iter().chain(roots).collect()
-}
-
-/// For each call, the line of the program's oldest handle that is newer than all of that call's.
-fn next_lines(live: &[(usize, Handle)]) -> FxHashMap<Call, Option<Line>> {
-    let own = live.iter().map(|(_, handle)| handle).filter(|handle| handle.role == Role::Program);
-    let mut by_age: Vec<_> = own.map(|handle| (handle.ops_started, handle.made)).collect();
-    by_age.sort_unstable();
-    let after = |age: u64| by_age.get(by_age.partition_point(|&(other, _)| other <= age));
-    // A call's newest handle comes last, so its entry is the one that stays.
-    by_age.iter().map(|&(age, made)| (made, after(age).map(|(_, next)| next.line))).collect()
 }
 
 /// One root for all the targets, whatever lines made them.

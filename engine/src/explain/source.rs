@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::panic::Location;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::OnceLock;
@@ -9,10 +10,10 @@ use std::{env, fs};
 
 use rustc_hash::FxHashMap;
 
-use super::variable::File;
+use super::statement::{Code, Statement};
 
 thread_local! {
-    static FILES: RefCell<FxHashMap<&'static str, Option<Rc<File>>>> = RefCell::default();
+    static FILES: RefCell<FxHashMap<&'static str, Option<Rc<Source>>>> = RefCell::default();
 }
 
 static GIVEN: OnceLock<HashMap<String, String>> = OnceLock::new();
@@ -43,13 +44,29 @@ pub fn read_source(file: &str) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
 }
 
-/// `None` for a file that was saved after the program was built, as its lines may have moved.
-pub(super) fn as_built(file: &'static str) -> Option<Rc<File>> {
-    let saved = |path: &Path| path.metadata().and_then(|data| data.modified()).ok();
-    let load = || {
-        let is_as_built =
-            GIVEN.get().is_some() || saved(&find(file)?)? <= saved(&env::current_exe().ok()?)?;
-        Some(Rc::new(File::new(&read_source(file).filter(|_| is_as_built)?)))
-    };
-    FILES.try_with(|files| files.borrow_mut().entry(file).or_insert_with(load).clone()).ok()?
+pub(super) struct Source {
+    text: String,
+    code: Code,
+}
+
+impl Source {
+    /// `None` for a file that was saved after the program was built, as its lines may have moved.
+    pub fn as_built(file: &'static str) -> Option<Rc<Source>> {
+        let saved = |path: &Path| path.metadata().and_then(|data| data.modified()).ok();
+        let load = || {
+            let is_as_built =
+                GIVEN.get().is_some() || saved(&find(file)?)? <= saved(&env::current_exe().ok()?)?;
+            let text = read_source(file).filter(|_| is_as_built)?;
+            Some(Rc::new(Source { code: Code::new(&text), text }))
+        };
+        FILES.try_with(|files| files.borrow_mut().entry(file).or_insert_with(load).clone()).ok()?
+    }
+
+    pub fn line(&self, number: u32) -> Option<&str> {
+        self.text.lines().nth(number as usize - 1).map(str::trim)
+    }
+
+    pub fn statement_at(&self, call: &Location) -> Option<Statement> {
+        self.code.statement(call.line(), call.column())
+    }
 }

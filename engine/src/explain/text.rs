@@ -91,7 +91,10 @@ impl Display for Holding {
         if self.graph_nodes() >= MANY_NODES {
             writeln!(f, "  and {} graph nodes on the host", self.graph_nodes())?;
         }
-        writeln!(f, "  {}", how_to_free(self))
+        writeln!(f, "  {}", how_to_free(self))?;
+        let mut quotes: Vec<String> = self.holders().iter().filter_map(Holder::quote).collect();
+        quotes.dedup();
+        quotes.iter().try_for_each(|quote| writeln!(f, "  {quote}"))
     }
 }
 

@@ -115,10 +115,12 @@ impl Tensor {
         Rc::ptr_eq(self.storage(), other.storage())
     }
 
-    /// Names this one handle for [`Device::explain`], which otherwise knows it by its line.
+    /// Names this one handle for [`Device::explain`], which then knows it by this name and line.
     #[must_use]
+    #[track_caller]
     pub fn named(self, name: &str) -> Tensor {
-        self.key.with(|handle| handle.name = Some(name.into()));
+        let line = Call::at_caller("named").line;
+        self.key.with(|handle| (handle.name, handle.made.line) = (Some(name.into()), line));
         self
     }
 

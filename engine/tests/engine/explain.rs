@@ -417,7 +417,7 @@ fn names_stay_text() -> Result<()> {
     let explanation = device.explain();
     assert!(!explanation.to_string().contains('\u{1b}'));
     let dot = explanation.to_graphviz();
-    assert!(dot.contains(r#"label="`\"];evil[label=\"\\N&amp;lt;\\n\\u{1b}[2J` ("#), "{dot}");
+    assert!(dot.contains(r#"label="`\"];evil[label=\"\\N&amp;lt;\\n\\u{1b}[2J`"];"#), "{dot}");
     assert!(dot.contains("ExpBackward0") && dot.contains("[label=\"saved output\"]"), "{dot}");
     Ok(())
 }

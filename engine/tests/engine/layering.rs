@@ -89,7 +89,6 @@ fn no_layer_imports_from_one_above_it() {
 fn the_files_of_explain_import_each_other_without_a_loop() {
     assert!(imports_in("explain")["text"].contains("holding"));
     assert_no_loop(imports_in("explain"));
-    assert_no_loop(imports_in("explain/variable"));
 }
 
 /// What each module in a folder imports from its siblings.

@@ -35,8 +35,7 @@ fn broken(trace: &Trace) -> Result<()> {
     let mut all_scores = Vec::new();
     for batch in 1..=8 {
         let x = Tensor::randn(&BATCH, &device)?;
-        let scores = model.forward(x)?.softmax(1)?;
-        all_scores.push(scores);
+        all_scores.push(model.forward(x)?.softmax(1)?);
         trace.step(format!("batch {batch}"));
     }
     // ANCHOR_END: broken
@@ -72,8 +71,7 @@ fn fixed(trace: &Trace) -> Result<()> {
     let mut all_scores = Vec::new();
     for batch in 1..=8 {
         let x = Tensor::randn(&BATCH, &device)?;
-        let scores = model.forward(x)?.softmax(1)?;
-        all_scores.push(scores.detach());
+        all_scores.push(model.forward(x)?.softmax(1)?.detach());
         trace.step(format!("batch {batch}"));
     }
     // ANCHOR_END: fixed

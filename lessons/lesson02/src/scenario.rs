@@ -69,7 +69,7 @@ impl Meter {
             Some(total) => total.add(value)?,
             None => value,
         };
-        self.totals.insert(name, total);
+        self.totals.insert(name, total.named("totals"));
         Ok(())
     }
 }

@@ -30,7 +30,8 @@ fn setup(trace: &Trace) -> Result<(Device, nn::Sequential)> {
 /// The loss of a new batch.
 fn next_loss(model: &nn::Sequential, device: &Device) -> Result<Tensor> {
     let x = Tensor::randn(&[ROWS, 128], device)?;
-    model.forward(x)?.cross_entropy(Tensor::randint(64, &[ROWS], device)?)
+    let loss = model.forward(x)?.cross_entropy(Tensor::randint(64, &[ROWS], device)?)?;
+    Ok(loss)
 }
 // ANCHOR_END: setup
 
@@ -97,7 +98,8 @@ fn switches(trace: &Trace) -> Result<()> {
         }
         let random_state = device.rng_state();
         let forward = || model.forward(x.clone());
-        let prediction = if with_graph { forward()? } else { no_grad(forward)? };
+        let result = if with_graph { forward() } else { no_grad(forward) };
+        let prediction = result?.named("prediction");
         trace.step(label);
         // Only dropout draws random numbers.
         let dropout = if device.rng_state() == random_state { "off" } else { "on" };

@@ -29,8 +29,9 @@ fn read_batch(
     state: (Tensor, Tensor),
     device: &Device,
 ) -> Result<(Tensor, (Tensor, Tensor))> {
-    let (outputs, state) = lstm.forward(Tensor::randn(&BATCH, device)?, state)?;
-    Ok((outputs.mean()?, state))
+    let (outputs, (h, c)) = lstm.forward(Tensor::randn(&BATCH, device)?, state)?;
+    let loss = outputs.mean()?;
+    Ok((loss, (h.named("h"), c.named("c"))))
 }
 // ANCHOR_END: setup
 

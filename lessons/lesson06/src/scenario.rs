@@ -26,17 +26,20 @@ struct Model {
 impl Model {
     /// The `[rows, 1024]` hidden activation of a new batch.
     fn hidden(&self, rows: usize) -> Result<Tensor> {
-        self.body.forward(Tensor::randn(&[rows, 64], &self.device)?)?.relu()
+        let hidden = self.body.forward(Tensor::randn(&[rows, 64], &self.device)?)?.relu()?;
+        Ok(hidden)
     }
 
     /// The `[ROWS, WORDS]` logits of a new batch.
     fn logits(&self) -> Result<Tensor> {
-        self.head.forward(self.hidden(ROWS)?)
+        let logits = self.head.forward(self.hidden(ROWS)?)?;
+        Ok(logits)
     }
 
     fn loss(&self, logits: Tensor) -> Result<Tensor> {
         let labels = Tensor::randint(WORDS, &logits.shape()[..1], &self.device)?;
-        logits.cross_entropy(labels)
+        let loss = logits.cross_entropy(labels)?;
+        Ok(loss)
     }
 }
 // ANCHOR_END: setup

@@ -32,7 +32,9 @@ impl Network {
 
     fn forward(&self, images: Tensor) -> Result<(Tensor, Tensor)> {
         let features = self.trunk.forward(images)?;
-        Ok((self.logits.forward(features.clone())?, self.sigma.forward(features)?.sigmoid()?))
+        let logits = self.logits.forward(features.clone())?;
+        let sigma = self.sigma.forward(features)?.sigmoid()?;
+        Ok((logits, sigma))
     }
 }
 
@@ -151,7 +153,7 @@ pub fn train_step(
     let (logits, sigma) = network.forward(Tensor::randn(&[4, 1, height, width], device)?)?;
     let (loss, sums) = loss_fn(&logits, &sigma, &labels, passes)?;
     loss.backward()?;
-    Ok((loss.detach(), sums))
+    Ok((loss.detach().named("loss"), sums))
 }
 
 /// At full size, on a card of 3000 MiB that only counts bytes.

@@ -135,7 +135,7 @@ fn broken(trace: &Trace) -> Result<()> {
     // ANCHOR: broken
     let mut embeddings = Vec::new();
     for batch in batches {
-        embeddings.push(model.forward(batch.to(&device)?)?);
+        embeddings.push(model.forward(batch.to(&device)?)?.named("embeddings"));
         trace.step(format!("batch {}", embeddings.len()));
     }
     hard_triplet_loss(Tensor::cat(&embeddings, 0)?, &people(8 * BATCH))?.backward()

@@ -152,7 +152,8 @@ fn small_model(device: &Device) -> Result<(nn::Sequential, optim::Adam)> {
 
 /// Its graph saves 1 MiB for the input, and 1 MiB for each layer.
 fn batch_loss(model: &nn::Sequential, device: &Device) -> Result<Tensor> {
-    model.forward(Tensor::randn(&[1024, 256], device)?)?.mean()
+    let loss = model.forward(Tensor::randn(&[1024, 256], device)?)?.mean()?;
+    Ok(loss)
 }
 
 fn broken(trace: &Trace) -> Result<()> {
@@ -231,7 +232,9 @@ fn saved_run(device: &Device) -> Result<[StateDict; 2]> {
 /// Like `torch.load`, which puts each tensor back where it was. Adam's step counts, the tensors
 /// without dimensions, were on the host.
 fn load_onto(device: &Device, file: &StateDict) -> Result<StateDict> {
-    let place = |tensor: Tensor| if tensor.dim() == 0 { Ok(tensor) } else { tensor.to(device) };
+    let place = |tensor: Tensor| -> Result<Tensor> {
+        Ok(if tensor.dim() == 0 { tensor } else { tensor.to(device)?.named("checkpoint") })
+    };
     file.iter().map(|(name, tensor)| Ok((name.to_string(), place(tensor.clone())?))).collect()
 }
 

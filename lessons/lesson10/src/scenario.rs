@@ -45,6 +45,7 @@ fn broken(trace: &Trace) -> Result<()> {
 fn attempts(trace: &Trace) -> Result<()> {
     let (device, model) = setup(trace)?;
     let show = |label: &str, kept: Tensor| {
+        let kept = kept.named("kept");
         trace.step(label);
         let (own, storage) = (Bytes(kept.numel() * 4), Bytes(kept.storage_bytes()));
         trace.note(format!("{own} of values in a storage of {storage}"));

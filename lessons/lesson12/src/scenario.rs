@@ -171,7 +171,7 @@ fn compare_offloading(
     forward: impl Fn() -> Result<Tensor>,
 ) -> Result<()> {
     trace.step("model");
-    let loss = forward()?;
+    let loss = forward()?.named("loss");
     trace.step("forward");
     loss.backward()?;
     drop(loss);
@@ -179,7 +179,7 @@ fn compare_offloading(
     trace.step("backward");
 
     // ANCHOR: offload
-    let loss = save_on_cpu(forward)?;
+    let loss = save_on_cpu(forward)?.named("loss");
     trace.step("offloaded forward");
     loss.backward()?;
     // ANCHOR_END: offload

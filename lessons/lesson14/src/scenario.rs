@@ -6,7 +6,7 @@ use vramlings_models::{Gpt, GptConfig};
 
 pub const PROGRAMS: &[Program] = &[
     Program::new("broken", "train with all the logits at once", broken),
-    Program::new("lengths", "the same tokens in longer sequences", lengths).also_named("square"),
+    Program::new("lengths", "the same tokens in longer sequences", lengths),
     Program::new("chunked", "the loss in chunks, with one backward", chunked),
     Program::new("fixed", "the loss in chunks, with a backward for each", fixed),
     Program::new("grown", "a key-value cache grown by cat", grown),
@@ -133,8 +133,10 @@ fn cache_shape(tokens: usize) -> [usize; 3] {
 
 fn grown(trace: &Trace) -> Result<()> {
     let device = dry(trace)?;
-    let from_prompt = |_| Tensor::zeros(&cache_shape(512), &device);
-    let mut caches = (0..4).map(from_prompt).collect::<Result<Vec<_>>>()?;
+    let mut caches = Vec::new();
+    for _ in 0..4 {
+        caches.push(Tensor::zeros(&cache_shape(512), &device)?);
+    }
     trace.step("512 tokens");
     for length in 513..=1024 {
         for cache in &mut caches {
@@ -151,8 +153,10 @@ fn grown(trace: &Trace) -> Result<()> {
 fn preallocated(trace: &Trace) -> Result<()> {
     let device = dry(trace)?;
     // ANCHOR: preallocated
-    let full_size = |_| Tensor::zeros(&cache_shape(1024), &device);
-    let caches = (0..4).map(full_size).collect::<Result<Vec<_>>>()?;
+    let mut caches = Vec::new();
+    for _ in 0..4 {
+        caches.push(Tensor::zeros(&cache_shape(1024), &device)?);
+    }
     trace.step("512 tokens");
     for length in 513..=1024 {
         for cache in &caches {

@@ -163,7 +163,7 @@ fn reused(trace: &Trace) -> Result<()> {
     trace.step("layer and input");
     let three_calls = |label: &str, setting: Autocast| -> Result<()> {
         let forward = || layer.forward(layer.forward(layer.forward(x.clone())?)?);
-        let _output = autocast(setting, forward)?;
+        let _output = autocast(setting, forward)?.named("output");
         trace.step(label);
         Ok(())
     };
@@ -188,7 +188,8 @@ fn shared_input(trace: &Trace) -> Result<()> {
     let x = Tensor::randn(&[4096, 1024], &device)?;
     trace.step("layers and input");
     let project = |x: &Tensor| -> Result<Vec<Tensor>> {
-        autocast(DType::Bf16, || layers.iter().map(|layer| layer.forward(x.clone())).collect())
+        let output = |layer: &nn::Linear| Ok(layer.forward(x.clone())?.named("output"));
+        autocast(DType::Bf16, || layers.iter().map(output).collect())
     };
     let outputs = project(&x)?;
     trace.step("each layer casts");
@@ -249,7 +250,7 @@ fn recipes(trace: &Trace) -> Result<()> {
         optimizer.step()?;
         trace.step(format!("{name}: training state"));
         for batch in [4096, 128] {
-            let _loss = forward(batch)?;
+            let _loss = forward(batch)?.named("loss");
             trace.step(format!("{name}: batch of {batch}"));
         }
     }

@@ -47,8 +47,9 @@ fn broken(trace: &Trace) -> Result<()> {
 
 fn fixed(trace: &Trace) -> Result<()> {
     let device = trace.device()?;
-    let new = || random(&[4096, 64], &device);
-    let (q, k, v) = (new()?, new()?, new()?);
+    let q = random(&[4096, 64], &device)?;
+    let k = random(&[4096, 64], &device)?;
+    let v = random(&[4096, 64], &device)?;
     trace.step("inputs");
     // ANCHOR: fixed
     let batched = |x: &Tensor| x.clone().reshape(&[1, 1, 4096, 64]); // a view, not a copy
@@ -72,7 +73,7 @@ fn fallback(q: Tensor, k: Tensor, v: Tensor) -> Result<Tensor> {
 
 fn trainable_inputs(key_heads: usize, trace: &Trace) -> Result<[Tensor; 3]> {
     let device = dry_device(trace)?;
-    let new = |heads| random(&[4, heads, 1024, 64], &device)?.requires_grad_();
+    let new = |heads| random(&[4, heads, 1024, 64], &device)?.named("input").requires_grad_();
     let inputs = [new(8)?, new(key_heads)?, new(key_heads)?];
     trace.step("inputs");
     Ok(inputs)
@@ -85,7 +86,7 @@ fn forward_and_backward(
     trace: &Trace,
 ) -> Result<()> {
     let [q, k, v] = inputs.clone();
-    let output = form(q, k, v)?;
+    let output = form(q, k, v)?.named("output");
     trace.step(format!("{name}: forward"));
     output.clone().mean()?.backward()?;
     drop(output);

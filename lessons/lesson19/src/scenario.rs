@@ -92,7 +92,7 @@ fn smaller(trace: &Trace) -> Result<()> {
     let device = trace.device()?;
     let halves = [layers(2, &device)?, layers(2, &device)?];
     let critic = nn::Sequential::new().then(halves[0].clone()).then(halves[1].clone());
-    let (checkpointed, batch) = (Checkpointed(halves), new_batch(&device)?);
+    let (checkpointed, batch) = (Checkpointed(halves), new_batch(&device)?.named("batch"));
     let finish = |label: &str| {
         critic.zero_grad();
         trace.step(label);

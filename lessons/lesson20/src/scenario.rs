@@ -29,7 +29,8 @@ fn open(trace: &Trace, capacity: usize) -> Result<Device> {
 // ANCHOR: setup
 /// Eight layers of 16 MiB each, which is 128 MiB of weights. A `tanh` follows each layer.
 fn new_weights(device: &Device) -> Result<Vec<Tensor>> {
-    (0..8).map(|_| Ok(nn::Linear::without_bias(2048, 2048, device)?.weight.get())).collect()
+    let layers = (0..8).map(|_| nn::Linear::without_bias(2048, 2048, device));
+    layers.map(|layer| Ok(layer?.weight.get().named("weights"))).collect()
 }
 
 fn train(trace: &Trace, device: &Device, strategy: Strategy, ranks: usize) -> Result<()> {

@@ -47,11 +47,12 @@ impl Block {
     }
 
     pub fn forward(&self, x: &Tensor, positions: &Positions) -> Result<Tensor> {
-        let attended =
-            self.attention.forward(&self.attention_norm.forward(x.clone())?, positions)?;
+        let normed = self.attention_norm.forward(x.clone())?.named("normed");
+        let attended = self.attention.forward(&normed, positions)?;
+        drop(normed);
         let x = x.clone().add(attended)?;
         let change = self.mlp.forward(self.mlp_norm.forward(x.clone())?)?;
-        x.add(change)
+        Ok(x.add(change)?.named("hidden_states"))
     }
 }
 

@@ -107,11 +107,12 @@ impl Layer for Adaptable {
     fn forward(&self, x: Tensor) -> Result<Tensor> {
         let out = self.base.forward(x.clone())?;
         let Some([down, up]) = &self.adapter else { return Ok(out) };
+        let out = out.named("base_output");
         let (dtype, weight) = (out.dtype(), down.weight.get());
         // In Python, the caller keeps `x` until the layer returns.
-        let widened = x.clone().to_dtype(weight.dtype())?;
+        let widened = x.clone().to_dtype(weight.dtype())?.named("widened");
         let change = up
-            .forward(down.forward(widened.clone())?)?
+            .forward(down.forward(widened.clone())?.named("low_rank"))?
             .mul(LORA_ALPHA / weight.shape()[0] as f32)?;
         out.add(change)?.to_dtype(dtype)
     }

@@ -1,7 +1,5 @@
 //! The settings string that PyTorch reads from `PYTORCH_CUDA_ALLOC_CONF`.
 
-use std::str::FromStr;
-
 use super::LARGE_SEGMENT;
 use crate::MIB;
 use crate::error::bail;
@@ -14,19 +12,12 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    /// As `from_str`, with an error of the engine's.
     pub fn parse(text: &str) -> crate::Result<Settings> {
-        match text.parse() {
-            Ok(settings) => Ok(settings),
-            Err(reason) => bail!(Invalid, "bad allocator settings {text:?}: {reason}"),
-        }
+        Settings::read(text)
+            .or_else(|reason| bail!(Invalid, "bad allocator settings {text:?}: {reason}"))
     }
-}
 
-impl FromStr for Settings {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Settings, String> {
+    fn read(text: &str) -> Result<Settings, String> {
         let mut settings = Settings { max_split_size: usize::MAX, expandable_segments: false };
         for entry in text.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
             let Some((key, value)) = entry.split_once(':') else {

@@ -92,7 +92,7 @@ fn random_traffic_keeps_the_books_even_when_the_driver_fails() {
         let mut random = fastrand::Rng::with_seed(seed as u64);
         let driver = Ledger::default();
         driver.fail_every.set(if seed < 6 { 0 } else { 23 });
-        let mut allocator = Allocator::new(256 * MIB, 0, settings.parse().unwrap());
+        let mut allocator = Allocator::new(256 * MIB, 0, Settings::parse(settings).unwrap());
         let mut live = Vec::new();
         let mut refusals = 0;
         for _ in 0..1500 {
@@ -124,7 +124,7 @@ fn random_traffic_keeps_the_books_even_when_the_driver_fails() {
 
 #[test]
 fn settings_allow_spaces_and_name_what_is_wrong() {
-    let settings: Settings = " max_split_size_mb: 64 , expandable_segments:True,".parse().unwrap();
+    let settings = Settings::parse(" max_split_size_mb: 64 , expandable_segments:True,").unwrap();
     assert_eq!(settings, Settings { max_split_size: 64 * MIB, expandable_segments: true });
     for (text, culprit) in [
         ("max_split_size_mb:19", "\"19\""),
@@ -132,6 +132,8 @@ fn settings_allow_spaces_and_name_what_is_wrong() {
         ("expandable_segments:true", "\"true\""),
         ("max_split_size:64", "\"max_split_size\""),
     ] {
-        assert!(text.parse::<Settings>().unwrap_err().contains(culprit), "{text}");
+        let error = Settings::parse(text).unwrap_err();
+        let (_, reason) = error.message().split_once(&format!("{text:?}: ")).unwrap();
+        assert!(reason.contains(culprit), "{text}");
     }
 }

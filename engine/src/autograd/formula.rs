@@ -67,6 +67,11 @@ impl Backward<'_> {
         Ok(())
     }
 
+    /// Room for one input's gradient, which a kernel is to fill, if that input needs one.
+    pub fn room_for(&self, input: usize, like: &Tensor) -> Result<Option<Tensor>> {
+        self.needs(input).then(|| like.new_empty(like.shape())).transpose()
+    }
+
     /// Gives gradients that were computed together, one for each input.
     pub fn give_all(&self, gradients: impl IntoIterator<Item = Option<Tensor>>) -> Result<()> {
         let mut computed =

@@ -74,7 +74,7 @@ impl Device {
         };
         let mut allocator = allocator.borrow_mut();
         #[cfg(test)]
-        if super::injected_failures::is_due() {
+        if super::tests::failure_is_due() {
             return Err(out_of_memory(bytes, &allocator));
         }
         match allocator.allocate(bytes, &*self.0.compute) {

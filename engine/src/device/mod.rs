@@ -3,13 +3,13 @@
 mod builder;
 mod card;
 mod history;
-#[cfg(test)]
-mod injected_failures;
 mod memory;
 mod observer;
 mod random;
 mod real_card;
 mod storage;
+#[cfg(test)]
+mod tests;
 mod watch;
 mod workspace;
 

@@ -169,12 +169,7 @@ pub(crate) fn launch<const O: usize, const I: usize>(
     if outputs[0].layout.numel() == 0 {
         return Ok(());
     }
-    let flops = flops(kernel, &outputs[0].layout, &inputs);
-    let operations = match kernel {
-        Kernel::Copy | Kernel::Fill(_) => 0,
-        _ => outputs.iter().chain(&inputs).fold(flops, |most, x| most.max(x.layout.numel() as u64)),
-    };
-    device.0.watches.note_kernel(flops, operations);
+    device.0.watches.note_kernel(kernel, &outputs, &inputs);
     if all().all(Storage::has_values) {
         device.0.compute.launch(kernel, &operands(&outputs), &operands(&inputs))?;
     } else {
@@ -188,25 +183,6 @@ fn operands<'a, const N: usize>(all: &[Elements<'a>; N]) -> [Operand<'a>; N] {
         let Elements { storage, layout } = &all[i];
         Operand { buffer: &storage.buffer, dtype: storage.dtype, layout: *layout }
     })
-}
-
-fn flops(kernel: Kernel, out: &Layout, inputs: &[Elements]) -> u64 {
-    let taps = |weight: &Layout| weight.shape[1..].iter().product();
-    let attention = |q: &Elements, v: &Elements, [with_keys, with_values]: [usize; 2]| {
-        let (q, v) = (q.layout.shape, v.layout.shape);
-        (q[0] * q[1] * q[2], v[2].saturating_mul(with_keys * q[3] + with_values * v[3]))
-    };
-    let (results, terms) = match (kernel, inputs) {
-        (Kernel::Matmul { .. }, [x, _]) => (out.numel(), x.layout.shape[2]),
-        (Kernel::Conv2d(_), [_, weight]) => (out.numel(), taps(&weight.layout)),
-        (Kernel::Conv2dInputBackward(_), [g, weight]) => (g.layout.numel(), taps(&weight.layout)),
-        (Kernel::Conv2dWeightBackward(_), [g, _]) => (g.layout.numel(), taps(out)),
-        // Each score takes part in two products. Backward computes it again, and has four more.
-        (Kernel::Attention { .. }, [q, _, v, _]) => attention(q, v, [1, 1]),
-        (Kernel::AttentionBackward { .. }, [_, q, _, v, ..]) => attention(q, v, [3, 2]),
-        _ => (0, 0),
-    };
-    (2 * results as u64).saturating_mul(terms as u64)
 }
 
 impl Device {

@@ -3,8 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use super::Device;
+use super::{Device, Elements};
 use crate::MemoryStats;
+use crate::backend::Kernel;
+use crate::layout::Layout;
 
 /// A watch keeps this many events, so that a long run does not fill the host.
 const MAX_EVENTS: usize = 4096;
@@ -137,7 +139,11 @@ impl Watches {
         });
     }
 
-    pub fn note_kernel(&self, flops: u64, operations: u64) {
+    pub fn note_kernel(&self, kernel: Kernel, outputs: &[Elements], inputs: &[Elements]) {
+        let flops = flops(kernel, &outputs[0].layout, inputs);
+        let sizes = outputs.iter().chain(inputs).map(|operand| operand.layout.numel() as u64);
+        let is_copy = matches!(kernel, Kernel::Copy | Kernel::Fill(_));
+        let operations = if is_copy { 0 } else { sizes.fold(flops, u64::max) };
         OPERATIONS.set(OPERATIONS.get().wrapping_add(operations));
         self.update_all(|totals| {
             totals.operations = totals.operations.wrapping_add(operations);
@@ -156,4 +162,23 @@ impl Watches {
     fn update_all(&self, update: impl Fn(&mut Totals)) {
         self.0.borrow().iter().for_each(|totals| update(&mut totals.borrow_mut()));
     }
+}
+
+fn flops(kernel: Kernel, out: &Layout, inputs: &[Elements]) -> u64 {
+    let taps = |weight: &Layout| weight.shape[1..].iter().product();
+    let attention = |q: &Elements, v: &Elements, [with_keys, with_values]: [usize; 2]| {
+        let (q, v) = (q.layout.shape, v.layout.shape);
+        (q[0] * q[1] * q[2], v[2].saturating_mul(with_keys * q[3] + with_values * v[3]))
+    };
+    let (results, terms) = match (kernel, inputs) {
+        (Kernel::Matmul { .. }, [x, _]) => (out.numel(), x.layout.shape[2]),
+        (Kernel::Conv2d(_), [_, weight]) => (out.numel(), taps(&weight.layout)),
+        (Kernel::Conv2dInputBackward(_), [g, weight]) => (g.layout.numel(), taps(&weight.layout)),
+        (Kernel::Conv2dWeightBackward(_), [g, _]) => (g.layout.numel(), taps(out)),
+        // Each score takes part in two products. Backward computes it again, and has four more.
+        (Kernel::Attention { .. }, [q, _, v, _]) => attention(q, v, [1, 1]),
+        (Kernel::AttentionBackward { .. }, [_, q, _, v, ..]) => attention(q, v, [3, 2]),
+        _ => (0, 0),
+    };
+    (2 * results as u64).saturating_mul(terms as u64)
 }

@@ -17,7 +17,7 @@ pub(super) struct Workspace {
 
 impl Device {
     /// Allocates `bytes` for this thread, unless it has a workspace already.
-    fn keep_workspace(&self, thread: Pass, bytes: usize) -> Result<()> {
+    pub(crate) fn allocate_workspace(&self, thread: Pass, bytes: usize) -> Result<()> {
         if self.0.workspaces.borrow().iter().any(|workspace| workspace.thread == thread) {
             return Ok(());
         }
@@ -26,15 +26,6 @@ impl Device {
             let workspace = Workspace { thread, block, requested: bytes, made, serial };
             self.0.workspaces.borrow_mut().push(workspace);
             self.notify_allocation();
-        }
-        Ok(())
-    }
-
-    /// Allocates a workspace for one product. It is freed at once, unless the card keeps it.
-    pub(crate) fn use_workspace(&self, thread: Pass, bytes: usize) -> Result<()> {
-        self.keep_workspace(thread, bytes)?;
-        if !self.card().is_some_and(|card| card.keeps_workspaces) {
-            self.clear_workspaces();
         }
         Ok(())
     }
@@ -56,28 +47,5 @@ impl Device {
         for workspace in self.0.workspaces.take() {
             self.free(Some(workspace.block), workspace.requested);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{Backend, MIB};
-
-    #[test]
-    fn each_thread_allocates_once_until_the_workspaces_are_cleared() -> Result<()> {
-        let device = Device::builder().backend(Backend::Dry).open()?;
-        let watch = device.watch();
-        for pass in [Pass::Forward, Pass::Backward, Pass::Forward] {
-            device.keep_workspace(pass, MIB)?;
-        }
-        device.clear_workspaces();
-        device.keep_workspace(Pass::Forward, MIB)?;
-        assert_eq!(watch.events(), [1, 1, -1, -1, 1].map(|sign| sign * MIB as isize));
-
-        let state = std::rc::Rc::downgrade(&device.0);
-        drop((watch, device));
-        assert!(state.upgrade().is_none(), "a workspace must not keep its device open");
-        Ok(())
     }
 }

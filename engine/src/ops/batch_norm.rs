@@ -1,7 +1,8 @@
 //! Batch normalisation.
 
+use super::Op;
 use super::footprint::{self, BatchNormKernel};
-use super::{NORM_EPS as EPS, Op};
+use super::normalization::{EPS, Normalization};
 use crate::autograd::Recorder;
 use crate::backend::{Kernel, Pointwise};
 use crate::device::{Elements, launch};
@@ -49,15 +50,15 @@ impl Tensor {
         let running = [running_mean, running_var];
         let moments @ [mean, variance] = own_moments.as_ref().map_or(running, |own| own.each_ref());
         if training {
-            launch(Kernel::Moments, moments.map(Tensor::elements), [by_channel(&x)])?;
+            launch(Kernel::Moments, moments.map(Tensor::elements), [grouped(&x)])?;
             update_running(running, moments, x.numel() / mean.numel())?;
         } else if own_moments.is_some() {
             mean.fill_from(running_mean)?;
             variance.fill_from(running_var)?;
         }
         let [scale, shift] = [weight, bias].map(|parameter| per_channel(parameter, &x));
-        let inputs = [by_channel(&x), mean.elements(), variance.elements(), scale, shift];
-        launch(Kernel::Normalize { eps: EPS }, [by_channel(&out)], inputs)?;
+        let inputs = [grouped(&x), mean.elements(), variance.elements(), scale, shift];
+        launch(Kernel::Normalize { eps: EPS }, [grouped(&out)], inputs)?;
         if own_moments.is_some() {
             saved_moments = [node.save("mean", mean)?, node.save("variance", variance)?];
         }
@@ -66,7 +67,11 @@ impl Tensor {
             let (x, weight) = (back.saved(input), back.saved(saved_weight));
             let moments = saved_moments.map(|slot| back.saved(slot));
             back.give_all(kernel.backward(back, &x, &weight, |grad, results| {
-                gradients(results, grad, &x, &weight, &moments, training)
+                let [of_input, of_weight, of_bias] = results.each_ref().map(Option::as_ref);
+                let [mean, variance] = moments.each_ref().map(Tensor::elements);
+                let inputs = [grouped(grad), grouped(&x), mean, variance, per_channel(&weight, &x)];
+                let norm = Normalization { own_moments: training, per_group: true };
+                norm.gradients(inputs, of_input.map(grouped), of_weight, of_bias)
             })?)
         })
     }
@@ -98,40 +103,13 @@ fn update_running(running: [&Tensor; 2], batch: [&Tensor; 2], count: usize) -> R
     variance.compute(Pointwise::Add(MOMENTUM * unbiased), [variance, batch[1]])
 }
 
-/// Computes the gradients of the input, the weight and the bias, as far as there is room for them.
-fn gradients(
-    [of_input, of_weight, of_bias]: &[Option<Tensor>; 3],
-    grad: &Tensor,
-    x: &Tensor,
-    weight: &Tensor,
-    moments: &[Tensor; 2],
-    training: bool,
-) -> Result<()> {
-    let (g, scale, x) = (by_channel(grad), per_channel(weight, x), by_channel(x));
-    let [mean, variance] = moments.each_ref().map(Tensor::elements);
-    if let Some(result) = of_input {
-        let kernel = Kernel::NormalizeBackward { eps: EPS, own_moments: training };
-        launch(kernel, [by_channel(result)], [g, x, mean, variance, scale])?;
-    }
-    if let Some(result) = of_weight {
-        let kernel = Kernel::NormalizeWeightBackward { eps: EPS, per_group: true };
-        launch(kernel, [result.elements()], [g, x, mean, variance])?;
-    }
-    if let Some(result) = of_bias {
-        let sums = result.reshaped_elements(&[1, result.numel(), 1]);
-        launch(Kernel::Sum { divisor: 1.0 }, [sums], [g])?;
-    }
-    Ok(())
+/// As `[batch, channels, positions]`.
+fn grouped(tensor: &Tensor) -> Elements<'_> {
+    let layout = footprint::by_channel(tensor);
+    tensor.elements_as(layout.expect("batch norm packs the tensors that it cannot group"))
 }
 
-/// As `[batch, channels, positions]`, which its strides must allow.
-fn by_channel(tensor: &Tensor) -> Elements<'_> {
-    let shape = tensor.shape();
-    let grouped = tensor.layout().reshaped(&[shape[0], shape[1], shape[2..].iter().product()]);
-    tensor.elements_as(grouped.expect("batch norm packs the tensors that it cannot group"))
-}
-
-/// One number for each channel, broadcast to [`by_channel`] of `x`.
+/// One number for each channel, broadcast to [`grouped`] of `x`.
 fn per_channel<'a>(parameter: &'a Tensor, x: &Tensor) -> Elements<'a> {
-    parameter.elements_as(parameter.layout().unsqueezed(1).broadcast(&by_channel(x).layout.shape))
+    parameter.elements_as(parameter.layout().unsqueezed(1).broadcast(&grouped(x).layout.shape))
 }

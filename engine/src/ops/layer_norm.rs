@@ -1,11 +1,10 @@
 //! Layer normalisation.
 
-use super::NORM_EPS as EPS;
+use super::normalization::{EPS, Normalization, normalized_rows};
 use super::{Op, Precision};
 use crate::autograd::Recorder;
 use crate::backend::Kernel;
 use crate::device::{Elements, launch};
-use crate::error::ensure;
 use crate::{DType, Result, Tensor};
 
 impl Tensor {
@@ -63,42 +62,17 @@ fn layer_norm(x: &Tensor, weight: &Tensor, bias: &Tensor) -> Result<Tensor> {
         // PyTorch packs the bias too, though no gradient depends on it.
         let _bias = back.saved(saved_bias).packed()?;
         let (mean, variance) = (back.saved(mean), back.saved(variance));
-        let room = |input, like: &Tensor| {
-            back.needs(input).then(|| like.new_empty(like.shape())).transpose()
-        };
-        let results = [room(0, &x)?, room(1, &weight)?, room(2, &weight)?];
+        let results =
+            [back.room_for(0, &x)?, back.room_for(1, &weight)?, back.room_for(2, &weight)?];
         let grad = back.grad().packed()?;
         let [g, x] = [&grad, &x].map(|tensor| tensor.reshaped_elements(&grouped));
-        let (mean, variance) = (mean.elements(), variance.elements());
-        if let Some(result) = &results[0] {
-            let kernel = Kernel::NormalizeBackward { eps: EPS, own_moments: true };
-            launch(
-                kernel,
-                [result.reshaped_elements(&grouped)],
-                [g, x, mean, variance, in_every_row(&weight, rows)],
-            )?;
-        }
-        if let Some(result) = &results[1] {
-            let kernel = Kernel::NormalizeWeightBackward { eps: EPS, per_group: false };
-            launch(kernel, [result.reshaped_elements(&[width])], [g, x, mean, variance])?;
-        }
-        if let Some(result) = &results[2] {
-            launch(Kernel::Sum { divisor: 1.0 }, [result.reshaped_elements(&[1, 1, width])], [g])?;
-        }
+        let inputs = [g, x, mean.elements(), variance.elements(), in_every_row(&weight, rows)];
+        let [of_input, of_weight, of_bias] = results.each_ref().map(Option::as_ref);
+        let of_input = of_input.map(|result| result.reshaped_elements(&grouped));
+        let norm = Normalization { own_moments: true, per_group: false };
+        norm.gradients(inputs, of_input, of_weight, of_bias)?;
         back.give_all(results)
     })
-}
-
-/// How many rows `x` has, and how wide they are, if each has the shape of `weight`.
-pub(super) fn normalized_rows(x: &Tensor, weight: &Tensor) -> Result<[usize; 2]> {
-    ensure!(
-        weight.dim() > 0 && x.shape().ends_with(weight.shape()),
-        Shape,
-        "the input's shape {:?} must end with the weight's, {:?}",
-        x.shape(),
-        weight.shape()
-    );
-    Ok([x.shape()[..x.dim() - weight.dim()].iter().product(), weight.numel()])
 }
 
 fn in_every_row(parameter: &Tensor, rows: usize) -> Elements<'_> {

@@ -24,6 +24,7 @@ mod loss;
 mod mask;
 mod matmul;
 mod maximum;
+mod normalization;
 mod pad;
 mod parallel;
 mod pool;
@@ -42,6 +43,3 @@ pub use arithmetic::TensorOrNumber;
 pub use attention::AttentionOptions;
 pub(crate) use entry::{Op, Precision};
 pub use window::Conv2dOptions;
-
-/// Added to a variance before its root is taken, as in PyTorch's norm layers.
-const NORM_EPS: f32 = 1e-5;

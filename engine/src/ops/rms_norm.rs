@@ -1,6 +1,6 @@
 //! Root-mean-square normalisation.
 
-use super::layer_norm::normalized_rows;
+use super::normalization::normalized_rows;
 use super::{Op, Precision, footprint};
 use crate::autograd::Recorder;
 use crate::backend::Kernel;
@@ -53,10 +53,7 @@ impl Tensor {
 
         node.finish_once_differentiable(out, move |back| {
             let (x, weight) = (back.saved(input).packed()?, back.saved(saved_weight).packed()?);
-            let room = |input, like: &Tensor| {
-                back.needs(input).then(|| like.new_empty(like.shape())).transpose()
-            };
-            let results = [room(0, &x)?, room(1, &weight)?];
+            let results = [back.room_for(0, &x)?, back.room_for(1, &weight)?];
             let (grad, mean_square) = (back.grad().packed()?, back.saved(mean_square));
             let [g, x] = [&grad, &x].map(|tensor| tensor.reshaped_elements(&matrix));
             if let Some(result) = &results[0] {

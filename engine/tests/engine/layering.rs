@@ -65,12 +65,10 @@ fn no_layer_imports_from_one_above_it() {
     }
     assert_eq!(layer_of["Tensor"], layer_of["tensor"]);
 
-    let is_test =
-        |file: &Path| file.ends_with("tests.rs") || file.ends_with("injected_failures.rs");
     for file in files_in(&source("")) {
         let top = file.strip_prefix(source("")).unwrap().iter().next().unwrap();
         let module = top.to_str().unwrap().trim_end_matches(".rs");
-        if module == "lib" || is_test(&file) {
+        if module == "lib" || file.ends_with("tests.rs") {
             continue;
         }
         let own = *layer_of.get(module).unwrap_or_else(|| panic!("add `{module}` to the layers"));

@@ -2,6 +2,7 @@
 
 use super::memory_format::MemoryFormat;
 use crate::autograd::Backward;
+use crate::layout::Layout;
 use crate::{DType, Result, Tensor};
 
 /// For the gradients of the input, the weight and the bias, as far as they are computed.
@@ -28,7 +29,7 @@ impl BatchNormKernel {
     /// none, but ours does for an image whose rows are not evenly spaced.
     pub fn input(self, x: &Tensor) -> Result<Tensor> {
         let format = MemoryFormat::of([x]);
-        let is_readable = if self.is_cudnn { format.fits(x) } else { can_group(x) };
+        let is_readable = if self.is_cudnn { format.fits(x) } else { by_channel(x).is_some() };
         if is_readable { Ok(x.clone()) } else { x.copy_as(format.layout(x.shape())) }
     }
 
@@ -66,7 +67,7 @@ impl BatchNormKernel {
         let lacks_deviations = self.is_cudnn && !self.training && !is_one_kernel;
         let _deviations = lacks_deviations.then(|| per_channel(x)).transpose()?;
         let grad = back.grad();
-        let is_packed = self.is_cudnn && self.training || !can_group(&grad);
+        let is_packed = self.is_cudnn && self.training || by_channel(&grad).is_none();
         let grad = if is_packed { MemoryFormat::of([x]).pack(&grad)? } else { grad };
 
         let like = |tensor: &Tensor, wanted: bool| {
@@ -77,7 +78,7 @@ impl BatchNormKernel {
         let results = if self.is_cudnn && self.training {
             [Some(MemoryFormat::of([x]).empty_like(x)?), like(weight, true)?, like(weight, true)?]
         } else if is_one_kernel || !reduces {
-            [like(x, needs[0])?, like(weight, needs[1])?, like(weight, needs[2])?]
+            [back.room_for(0, x)?, back.room_for(1, weight)?, back.room_for(2, weight)?]
         } else {
             // One kernel reduces, and a second one spreads its sums over the input's gradient.
             // The one for channels that lie last computes all four, whether needed or not.
@@ -132,8 +133,8 @@ fn is_channels_last(tensor: &Tensor) -> bool {
     }
 }
 
-/// Whether a view can make it `[batch, channels, positions]`.
-fn can_group(tensor: &Tensor) -> bool {
+/// The layout as `[batch, channels, positions]`, if a view can give it that shape.
+pub fn by_channel(tensor: &Tensor) -> Option<Layout> {
     let shape = tensor.shape();
-    tensor.layout().reshaped(&[shape[0], shape[1], shape[2..].iter().product()]).is_some()
+    tensor.layout().reshaped(&[shape[0], shape[1], shape[2..].iter().product()])
 }

@@ -32,7 +32,11 @@ fn workspace(device: &Device, library: Library) -> Result<()> {
         Library::CublasLt | Library::Cublas => card.cublas_workspace,
     };
     let thread = if is_in_backward() { Pass::Backward } else { Pass::Forward };
-    device.use_workspace(thread, bytes)
+    device.allocate_workspace(thread, bytes)?;
+    if !card.keeps_workspaces {
+        device.clear_workspaces();
+    }
+    Ok(())
 }
 
 /// `prepare_matrix_for_cublas`: a matrix's rows, or its columns, must be contiguous.

@@ -12,7 +12,7 @@ mod optimizer;
 mod reduction;
 
 pub(super) use attention::{AttentionGradients, AttentionInputs, AttentionOutputs, FusedAttention};
-pub(super) use batch_norm::{BatchNormKernel, batch_norm_of_nothing};
+pub(super) use batch_norm::{BatchNormKernel, batch_norm_of_nothing, by_channel};
 pub(super) use blas::{addmm_workspace, blas_operand, blas_workspace, gemv_vector};
 pub(super) use embedding::embedding_sort;
 pub(super) use matmul::{Product, is_in_column_order, matmul_product, squeezes_batch};

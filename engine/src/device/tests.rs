@@ -1,8 +1,8 @@
-//! Fails each allocation of training in turn. A small capacity cannot do that: it stops only
-//! those that set a new peak.
+//! The tests that need more than the public API.
 
 use std::cell::Cell;
 
+use crate::call::Pass;
 use crate::prelude::*;
 use crate::{is_grad_enabled, live_graph_nodes};
 
@@ -16,10 +16,12 @@ thread_local! {
     static COUNTDOWN: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
-pub fn is_due() -> bool {
+pub fn failure_is_due() -> bool {
     COUNTDOWN.replace(COUNTDOWN.get().and_then(|left| left.checked_sub(1))) == Some(0)
 }
 
+/// Fails each allocation of training in turn. A small capacity cannot do that: it stops only those
+/// that set a new peak.
 #[test]
 fn out_of_memory_at_every_allocation_loses_no_byte() -> Result<()> {
     // The optimizer makes its state in the first step, so a later one allocates differently.
@@ -52,5 +54,22 @@ fn out_of_memory_at_every_allocation_loses_no_byte() -> Result<()> {
             assert_eq!((device.memory_allocated(), live_graph_nodes()), (0, nodes), "{error}");
         }
     }
+    Ok(())
+}
+
+#[test]
+fn each_thread_allocates_once_until_the_workspaces_are_cleared() -> Result<()> {
+    let device = Device::builder().backend(Backend::Dry).open()?;
+    let watch = device.watch();
+    for pass in [Pass::Forward, Pass::Backward, Pass::Forward] {
+        device.allocate_workspace(pass, MIB)?;
+    }
+    device.clear_workspaces();
+    device.allocate_workspace(Pass::Forward, MIB)?;
+    assert_eq!(watch.events(), [1, 1, -1, -1, 1].map(|sign| sign * MIB as isize));
+
+    let state = std::rc::Rc::downgrade(&device.0);
+    drop((watch, device));
+    assert!(state.upgrade().is_none(), "a workspace must not keep its device open");
     Ok(())
 }

@@ -160,7 +160,7 @@ impl InputKind {
         }
     }
 
-    /// The values as a tensor of this kind. No backward runs through its history.
+    /// The values as a tensor of this kind. No backward runs through its node.
     fn imitate(self, values: Tensor) -> Result<Tensor> {
         let leaf = values.detach();
         leaf.set_requires_grad(self != InputKind::Constant)?;

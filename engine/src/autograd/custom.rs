@@ -42,7 +42,7 @@ pub trait Function: Sized + 'static {
     fn forward(&self, context: &mut Context, inputs: &[Tensor]) -> Result<Tensor>;
 
     /// Gives each input's gradient, or `None`, from the output's. With `create_graph`, its ops are
-    /// recorded, and the saved inputs and output have their history.
+    /// recorded, and the saved inputs and output are linked to the graph.
     fn backward(&self, context: &Context, grad: Tensor) -> Result<Vec<Option<Tensor>>>;
 
     /// Runs the op, and adds it to the graph as one node.
@@ -55,7 +55,7 @@ pub trait Function: Sized + 'static {
             Context { saved: Vec::new(), kept: Vec::new(), needs_grad: needs_grad.clone() };
         let handles: Vec<Tensor> = inputs.iter().map(|&input| input.clone()).collect();
         let mut out = as_user_code(|| no_grad(|| self.forward(&mut context, &handles)))?;
-        // A tensor that was there before must keep its own history.
+        // A tensor that was there before must keep its own `grad_fn`.
         if out.requires_grad() || inputs.iter().any(|input| input.shares_storage(&out)) {
             out = out.detach();
         }

@@ -7,10 +7,10 @@ use crate::Tensor;
 /// ```
 /// # use vramlings_engine::prelude::*;
 /// # let device = Device::from_env()?;
-/// let mut history: Vec<Detached> = Vec::new();
+/// let mut losses: Vec<Detached> = Vec::new();
 /// let loss = Tensor::ones(&[4], &device)?.requires_grad_()?.sum()?;
-/// history.push(Detached::new(loss)); // `history.push(loss)` would not compile
-/// assert_eq!(history[0].tensor().grad_fn(), None);
+/// losses.push(Detached::new(loss)); // `losses.push(loss)` would not compile
+/// assert_eq!(losses[0].tensor().grad_fn(), None);
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::rc::Rc;
 
 use super::checkpoint::{Frame, Placeholder};
-use super::history::AutogradMeta;
+use super::meta::AutogradMeta;
 use super::node::{Node, Task};
 use super::saved::{Saved, Source, Value};
 use crate::device::Storage;
@@ -56,7 +56,7 @@ impl Object {
                 visit(Link::Storage, Object::Storage(data.storage.clone()));
                 data.view.iter().for_each(|view| visit(Link::Base, tensor(&view.base)));
                 data.grad.borrow().iter().for_each(|grad| visit(Link::Grad, tensor(grad)));
-                if let AutogradMeta::Output(edge) = &*data.history.borrow() {
+                if let AutogradMeta::Output(edge) = &*data.autograd_meta.borrow() {
                     visit(Link::GradFn, Object::Node(edge.node.clone()));
                 }
             }

@@ -15,7 +15,7 @@ use crate::{DType, Device, Result, Tensor};
 /// note. In backward, `unpack` gets the two, and returns a tensor like the first. Only the innermost
 /// hooks apply, and [`checkpoint`](super::checkpoint) and [`save_on_cpu`] are hooks too.
 ///
-/// A saved output comes with its history. If `pack` returns it without `detach`, the node holds its
+/// A saved output comes with its `grad_fn`. If `pack` returns it without `detach`, the node holds its
 /// own output: a cycle that only a backward through the node breaks.
 ///
 /// ```

@@ -12,9 +12,9 @@ mod custom;
 mod detached;
 mod formula;
 mod graph_task;
-mod history;
 mod holds;
 mod hooks;
+mod meta;
 mod mode;
 mod node;
 mod record;
@@ -28,9 +28,9 @@ pub use checkpoint::checkpoint;
 pub use custom::{Context, Function};
 pub use detached::Detached;
 pub(crate) use formula::Backward;
-pub(crate) use history::AutogradMeta;
 pub(crate) use holds::{Link, Object};
 pub use hooks::{save_on_cpu, saved_tensors_hooks};
+pub(crate) use meta::AutogradMeta;
 pub(crate) use mode::is_in_backward;
 pub use mode::{
     enable_grad, inference_mode, is_grad_enabled, is_inference_mode_enabled, no_grad,

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::formula::{Backward, Formula, Slot};
-use super::history::AutogradMeta;
+use super::meta::AutogradMeta;
 use super::mode::{is_grad_enabled, no_grad};
 use super::node::{Contents, Edge, Few, Node, Task};
 use super::saved::{Saved, Source};
@@ -70,7 +70,7 @@ impl Recorder {
     }
 
     /// For an op on a view, whose node gets the base as its first input and as its output.
-    pub(super) fn forget_history_of_view(&mut self) {
+    pub(super) fn forget_edges_of_view(&mut self) {
         let is_view =
             |saved: &&mut Saved| matches!(saved.source, Source::Input(0) | Source::Output);
         self.saved.iter_mut().filter(is_view).for_each(|saved| saved.source = Source::Constant);
@@ -99,7 +99,7 @@ impl Recorder {
         }
     }
 
-    /// Makes the node the history of `out`.
+    /// Makes the node the `grad_fn` of `out`.
     pub fn finish(
         self,
         out: Tensor,
@@ -136,7 +136,7 @@ impl Recorder {
         let node = Node::new(name, outputs, contents);
         for (output, tensor) in outputs.iter().enumerate() {
             if tensor.dtype().is_floating_point() {
-                tensor.set_history(AutogradMeta::Output(Edge { node: node.clone(), output }));
+                tensor.set_autograd_meta(AutogradMeta::Output(Edge { node: node.clone(), output }));
             }
         }
     }

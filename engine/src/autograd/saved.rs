@@ -5,7 +5,7 @@ use std::any::Any;
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::history::AutogradMeta;
+use super::meta::AutogradMeta;
 use super::mode::{is_grad_enabled, with};
 use super::node::{Edge, Node, Task};
 use crate::error::{bail, ensure};
@@ -24,7 +24,7 @@ pub(super) trait Hooks {
 
 /// What hooks keep in place of a tensor.
 pub(crate) trait Packed: Any {
-    /// The values, with no history.
+    /// The values, with no graph.
     fn unpack(&self) -> Result<Tensor>;
 
     /// The tensor that this keeps alive, for `explain`.
@@ -46,7 +46,7 @@ pub(crate) struct Saved {
 }
 
 pub(crate) enum Value {
-    /// It shares the tensor's storage but not its history, so a saved output makes no cycle.
+    /// It shares the tensor's storage but not its `grad_fn`, so a saved output makes no cycle.
     Tensor {
         data: Rc<TensorData>,
         version: u64,
@@ -56,7 +56,7 @@ pub(crate) enum Value {
     Released,
 }
 
-/// Where a saved tensor finds its history again, which a gradient of a gradient needs.
+/// Where a saved tensor joins the graph again, which a gradient of a gradient needs.
 pub(crate) enum Source {
     Constant,
     /// At the node's edge of this number.
@@ -88,7 +88,7 @@ impl Saved {
         (self.value, self.source) = (Value::Released, Source::Constant);
     }
 
-    /// The tensor for `node`'s formula, with its history if the formula is being recorded.
+    /// The tensor for `node`'s formula, linked to the graph if the formula is being recorded.
     pub fn unpack_for(&self, node: &Rc<Node>) -> Result<Option<Tensor>> {
         if matches!(self.value, Value::Number) {
             return Ok(None);
@@ -103,7 +103,7 @@ impl Saved {
             Source::Elsewhere(edge) => edge,
         };
         // A leaf comes back as a leaf in any case, because autocast caches the casts of leaves.
-        let history = match (&edge.node.contents.task, &self.value) {
+        let meta = match (&edge.node.contents.task, &self.value) {
             (Task::Accumulate(leaf), Value::Tensor { .. }) => {
                 return Ok(Some(Tensor::from_data(leaf.clone())));
             }
@@ -113,11 +113,11 @@ impl Saved {
         };
         // A tensor of its own, or the node would hold itself through what it saved.
         let tensor = tensor.detach();
-        tensor.set_history(history);
+        tensor.set_autograd_meta(meta);
         Ok(Some(tensor))
     }
 
-    /// The values, with no history.
+    /// The values, with no graph.
     pub fn unpack(&self) -> Result<Tensor> {
         match &self.value {
             Value::Tensor { data, version } => {

@@ -1,4 +1,4 @@
-//! Keeping history true when a tensor is changed in place, itself or through a view.
+//! Keeping the graph true when a tensor is changed in place, itself or through a view.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -15,14 +15,14 @@ use crate::{Result, Tensor};
 pub(crate) struct View {
     /// Never a view itself.
     pub base: Rc<TensorData>,
-    /// The storage's version when the view's history was last brought up to date.
+    /// The storage's version when the view's `grad_fn` was last brought up to date.
     version: Cell<u64>,
     /// Made under `no_grad`, so no gradient flows from it to the base.
     made_without_grad: bool,
 }
 
 impl Tensor {
-    /// A view with no history of its own yet. Inference mode's tensors do not track their views.
+    /// A view with no `grad_fn` of its own yet. Inference mode's tensors do not track their views.
     pub(crate) fn view_with(&self, layout: Layout) -> Tensor {
         if self.storage().is_inference.get() {
             return self.alias(layout);
@@ -37,7 +37,7 @@ impl Tensor {
         Tensor::from_data(TensorData::new(self.storage().clone(), layout, Some(view)))
     }
 
-    /// After an in-place change, a view's history starts at its base's new node.
+    /// After an in-place change, a view's `grad_fn` leads to its base's new node.
     pub(super) fn follow_base(&self) {
         let Some(view) = &self.data().view else { return };
         let version = self.storage().version();
@@ -102,7 +102,7 @@ impl Recorder {
         Ok(node)
     }
 
-    /// Makes the node the history of the tensor that was overwritten.
+    /// Makes the node the `grad_fn` of the tensor that was overwritten.
     pub fn finish_in_place(
         mut self,
         target: &Tensor,
@@ -112,11 +112,11 @@ impl Recorder {
             self.finish_all(&[target], formula);
             return Ok(());
         };
-        // The op changed a part of the base, so it joins the base's history.
+        // The op changed a part of the base, so it joins the base's graph.
         let base = Tensor::from_data(view.base.clone());
         let (whole, part) = rebased(base.layout(), target.layout());
         (self.name, self.next[0]) = ("CopySlices", base.edge());
-        self.forget_history_of_view();
+        self.forget_edges_of_view();
         self.save_number(); // a second backward fails here, even if the op saved nothing
         self.finish_all(&[&base], move |back| {
             let result = back.grad().copy_as(whole)?;

@@ -1,4 +1,4 @@
-//! The steps that ops are made of. They allocate and run kernels, and record no history.
+//! The steps that ops are made of. They allocate and run kernels, and record no graph.
 
 use super::{Tensor, broadcast_shape, result_type};
 use crate::backend::{Kernel, Pointwise};

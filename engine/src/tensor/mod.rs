@@ -1,4 +1,4 @@
-//! A tensor is a handle to some of a storage's elements, and to the history that made them.
+//! A tensor is a handle to some of a storage's elements, and to the graph that made them.
 
 mod changes;
 mod compute;
@@ -48,20 +48,20 @@ pub(crate) struct TensorData {
     pub storage: Rc<Storage>,
     pub layout: Layout,
     pub view: Option<View>,
-    pub history: RefCell<AutogradMeta>,
+    pub autograd_meta: RefCell<AutogradMeta>,
     pub grad: RefCell<Option<Rc<TensorData>>>,
     pub key: TensorKey,
 }
 
 impl TensorData {
-    /// With no history and no gradient.
+    /// With no graph and no gradient.
     pub fn new(storage: Rc<Storage>, layout: Layout, view: Option<View>) -> Rc<TensorData> {
-        let (history, grad) = Default::default();
+        let (autograd_meta, grad) = Default::default();
         Rc::new_cyclic(|own| TensorData {
             storage,
             layout,
             view,
-            history,
+            autograd_meta,
             grad,
             key: TensorKey::new(own.clone()),
         })
@@ -150,7 +150,7 @@ impl Tensor {
         &self.data().storage
     }
 
-    /// The same storage under `layout`, with no link to this tensor or its history.
+    /// The same storage under `layout`, with no link to this tensor or its graph.
     pub(crate) fn alias(&self, layout: Layout) -> Tensor {
         Tensor::from_data(TensorData::new(self.storage().clone(), layout, None))
     }

@@ -10,7 +10,7 @@ const LAYERS: &[&[&str]] = &[
     &["bytes", "call", "dtype", "error", "layout", "allocator"],
     &["backend"],
     &["device"],
-    // A tensor holds its history, and a node holds tensors.
+    // A tensor holds its node, and a node holds tensors.
     &["tensor", "autograd"],
     &["ops"],
     &["nn"],

@@ -110,7 +110,7 @@ impl Function for Exp {
 }
 
 #[test]
-fn saved_tensors_get_their_history_back_wherever_they_were_kept() {
+fn saved_tensors_join_the_graph_again_wherever_they_were_kept() {
     check_twice([&[2, 3]], |[x]| Exp.apply(&[&x]));
     check_twice([&[2, 3]], |[x]| save_on_cpu(|| x.clone().tanh()?.mul(&x)));
     check_twice([&[2, 3]], |[x]| checkpoint(|x| x[0].clone().tanh()?.mul(&x[0]), &[&x]));

@@ -71,7 +71,7 @@ impl Scenario {
         let Some(name) = options.name.as_deref() else {
             return self.show_programs(self.programs, &options, out);
         };
-        if let Some(program) = self.programs.iter().find(|program| program.answers_to(name)) {
+        if let Some(program) = self.programs.iter().find(|program| program.name == name) {
             self.show_programs(std::slice::from_ref(program), &options, out)
         } else if let Some(exercise) = exercises.iter().find(|exercise| exercise.0 == name) {
             if options.card.is_some() {

@@ -10,12 +10,12 @@
 mod bars;
 #[doc(hidden)]
 pub mod command;
+mod interval;
 mod options;
 #[doc(hidden)]
 pub mod outputs;
 #[doc(hidden)]
 pub mod picture;
-mod recorder;
 #[doc(hidden)]
 pub mod run;
 mod sampler;

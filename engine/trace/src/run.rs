@@ -6,7 +6,7 @@ use std::rc::Rc;
 use vramlings_engine::explain::{Explanation, Kind};
 use vramlings_engine::{Error, Segment};
 
-use crate::recorder::{Ending, Log};
+use crate::interval::{Ending, Log};
 use crate::segments::Map;
 
 #[derive(Clone, Debug, Default)]

@@ -6,7 +6,7 @@ use std::panic::Location;
 use vramlings_engine::explain::Explanation;
 use vramlings_engine::{Action, Backend, Card, Device, DeviceBuilder, ErrorKind, Result};
 
-use crate::recorder::{Log, Recorder};
+use crate::interval::{Interval, Log};
 use crate::run::{Run, Step};
 use crate::sampler::Sampler;
 
@@ -21,7 +21,6 @@ pub struct Program {
     shows_exact_figures: bool,
     #[doc(hidden)]
     pub card: Option<Card>,
-    other_name: Option<&'static str>,
 }
 
 /// Where a program gets its device, and marks its steps.
@@ -31,7 +30,7 @@ pub struct Trace {
     /// For each device that does not name a card of its own.
     card: Option<Card>,
     /// It runs from the last step.
-    recorder: RefCell<Option<Recorder>>,
+    interval: RefCell<Option<Interval>>,
     sampler: RefCell<Sampler>,
     run: RefCell<Run>,
 }
@@ -43,15 +42,7 @@ impl Program {
         title: &'static str,
         body: fn(&Trace) -> Result<()>,
     ) -> Program {
-        Program {
-            name,
-            title,
-            body,
-            shows_driver: false,
-            shows_exact_figures: false,
-            card: None,
-            other_name: None,
-        }
+        Program { name, title, body, shows_driver: false, shows_exact_figures: false, card: None }
     }
 
     /// Also shows what the driver sees, and how often it was called.
@@ -70,16 +61,6 @@ impl Program {
     #[must_use]
     pub const fn on(self, card: Card) -> Program {
         Program { card: Some(card), ..self }
-    }
-
-    /// Lets the command line choose a renamed program by its earlier name too.
-    #[must_use]
-    pub const fn also_named(self, name: &'static str) -> Program {
-        Program { other_name: Some(name), ..self }
-    }
-
-    pub(crate) fn answers_to(&self, name: &str) -> bool {
-        self.name == name || self.other_name == Some(name)
     }
 
     /// Running out of memory is a result to show. Any other error is an error.
@@ -106,8 +87,8 @@ impl Program {
 impl Trace {
     #[doc(hidden)]
     pub fn new(backend: Option<Backend>) -> Trace {
-        let (recorder, sampler, run) = Default::default();
-        Trace { backend, card: None, recorder, sampler, run }
+        let (interval, sampler, run) = Default::default();
+        Trace { backend, card: None, interval, sampler, run }
     }
 
     /// Opens a new device. Steps show the latest one.
@@ -125,7 +106,7 @@ impl Trace {
         let builder = self.backend.into_iter().fold(Device::builder(), DeviceBuilder::backend);
         let builder = self.card.into_iter().fold(builder, DeviceBuilder::card);
         let device = settings(builder).open()?;
-        self.recorder.replace(Some(Recorder::start(&device)));
+        self.interval.replace(Some(Interval::start(&device)));
         self.sampler.borrow_mut().note_new_device();
         let run = &mut *self.run.borrow_mut();
         run.log = Log::from_step(run.steps.len());
@@ -136,9 +117,9 @@ impl Trace {
     #[track_caller]
     pub fn step(&self, label: impl Into<String>) {
         let device = self.current_device();
-        let recorder = self.recorder.replace(Some(Recorder::start(&device)));
+        let interval = self.interval.replace(Some(Interval::start(&device)));
         let (stats, Run { steps, log, .. }) = (device.memory_stats(), &mut *self.run.borrow_mut());
-        let events = recorder.as_ref().map_or(Some(Vec::new()), Recorder::events);
+        let events = interval.as_ref().map_or(Some(Vec::new()), Interval::events);
         log.add(events.as_deref());
         let refused = events.iter().flatten().rfind(|event| event.action == Action::OutOfMemory);
         let used = |(free, total): (usize, usize)| total - free;
@@ -147,7 +128,7 @@ impl Trace {
             allocated: stats.allocated,
             change: stats.allocated as isize
                 - steps.last().map_or(0, |last| last.allocated as isize),
-            peak: recorder.map_or(0, |recorder| recorder.watch.peak_allocated()),
+            peak: interval.map_or(0, |interval| interval.watch.peak_allocated()),
             reserved: stats.reserved,
             driver_view: used(device.mem_get_info()),
             card_used: device.driver_mem_get_info().ok().flatten().map(used),
@@ -172,7 +153,7 @@ impl Trace {
     /// The host, which counts nothing, until a device is opened.
     #[doc(hidden)]
     pub fn current_device(&self) -> Device {
-        self.recorder.borrow().as_ref().map_or_else(Device::cpu, |recorder| recorder.device.clone())
+        self.interval.borrow().as_ref().map_or_else(Device::cpu, |interval| interval.device.clone())
     }
 
     /// Who held what at the last step with this many bytes allocated.
@@ -185,7 +166,7 @@ impl Trace {
 
     #[doc(hidden)]
     pub fn to_run(&self) -> Run {
-        let ending = self.recorder.borrow().as_ref().and_then(Recorder::ending);
+        let ending = self.interval.borrow().as_ref().and_then(Interval::ending);
         Run { ending, last_map: self.sampler.borrow().last_map(), ..self.run.borrow().clone() }
     }
 }

@@ -1,4 +1,4 @@
-//! A tensor's place in the graph.
+//! A tensor's place in the graph, which PyTorch calls its `AutogradMeta`.
 
 use std::rc::{Rc, Weak};
 
@@ -22,12 +22,12 @@ pub(crate) enum AutogradMeta {
 
 impl TensorData {
     pub fn requires_grad(&self) -> bool {
-        !matches!(*self.history.borrow(), AutogradMeta::None)
+        !matches!(*self.autograd_meta.borrow(), AutogradMeta::None)
             || self.view.as_ref().is_some_and(|view| view.base.requires_grad())
     }
 
     pub fn is_leaf_with_grad(&self) -> bool {
-        matches!(*self.history.borrow(), AutogradMeta::Leaf(_))
+        matches!(*self.autograd_meta.borrow(), AutogradMeta::Leaf(_))
     }
 }
 
@@ -65,11 +65,11 @@ impl Tensor {
                 "this tensor is no leaf, as {name} made it; use `detach`"
             );
         } else if !requires_grad {
-            self.set_history(AutogradMeta::None);
+            self.set_autograd_meta(AutogradMeta::None);
         } else if !self.data().is_leaf_with_grad() {
             self.require_float()?;
             self.require_usable_outside_inference("cannot require a gradient")?;
-            self.set_history(AutogradMeta::Leaf(Weak::new()));
+            self.set_autograd_meta(AutogradMeta::Leaf(Weak::new()));
         }
         Ok(())
     }
@@ -86,7 +86,7 @@ impl Tensor {
     /// ```
     pub fn grad_fn(&self) -> Option<&'static str> {
         self.follow_base();
-        match &*self.data().history.borrow() {
+        match &*self.data().autograd_meta.borrow() {
             AutogradMeta::Output(edge) => Some(edge.node.name),
             _ => None,
         }
@@ -138,7 +138,7 @@ impl Tensor {
     /// Where this tensor's gradient goes.
     pub(super) fn edge(&self) -> Option<Edge> {
         self.follow_base();
-        match &mut *self.data().history.borrow_mut() {
+        match &mut *self.data().autograd_meta.borrow_mut() {
             AutogradMeta::None => None,
             AutogradMeta::Output(edge) => Some(edge.clone()),
             AutogradMeta::Leaf(shared) => {
@@ -152,7 +152,7 @@ impl Tensor {
         }
     }
 
-    pub(super) fn set_history(&self, history: AutogradMeta) {
-        self.data().history.replace(history);
+    pub(super) fn set_autograd_meta(&self, meta: AutogradMeta) {
+        self.data().autograd_meta.replace(meta);
     }
 }

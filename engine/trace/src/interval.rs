@@ -9,7 +9,7 @@ use vramlings_engine::{Action, Device, Event, History, Segment, Watch};
 const MAX_EVENTS: usize = 200_000;
 
 /// Observes a device from one step to the next.
-pub(crate) struct Recorder {
+pub(crate) struct Interval {
     pub device: Device,
     pub watch: Watch,
     history: History,
@@ -40,12 +40,12 @@ pub(crate) struct Ending {
     pub limit: usize,
 }
 
-impl Recorder {
-    pub fn start(device: &Device) -> Recorder {
+impl Interval {
+    pub fn start(device: &Device) -> Interval {
         let history = device.record_history();
         let preamble = history.events().len();
         let failures = OutOfMemoryWatch::start(device);
-        Recorder { device: device.clone(), watch: device.watch(), history, failures, preamble }
+        Interval { device: device.clone(), watch: device.watch(), history, failures, preamble }
     }
 
     /// `Some` if a request has failed, and nothing but clearing up has happened since.
@@ -75,7 +75,7 @@ impl Log {
         Log { first_step, ..Log::default() }
     }
 
-    /// Appends a recorder's events.
+    /// Appends an interval's events.
     pub fn add(&mut self, events: Option<&[Event]>) {
         let Some(events) = events else {
             // What is kept must lead up to the last step without a gap.

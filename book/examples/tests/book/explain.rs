@@ -1,4 +1,4 @@
-//! The examples of `reference/explain.md`.
+//! The examples of `reference/explain.md` and `reference/explain-api.md`.
 
 use vramlings_engine::explain::Kind;
 use vramlings_engine::prelude::*;

@@ -78,6 +78,7 @@ fn nothing_of_the_owners_is_lost() {
 
         // This fails on a wrong path, version or feature in any crate, and builds nothing.
         expect(&course, "cargo update --workspace --offline", 0, "");
+        assert!(!read("Cargo.toml").contains(".sha2]") || read("Cargo.lock").contains("\"sha2\""));
         expect(&course, "vramlings list", 0, "✓ gallery");
         expect(&course, &format!("vramlings hint {number}/ours"), 0, "Hint 2 of");
         expect(&course, "vramlings update", 0, "0 files written, 0 removed");

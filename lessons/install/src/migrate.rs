@@ -24,6 +24,11 @@ pub fn run(root: &Path, old: &Record) -> Result<Vec<String>> {
         let alias = |flags| format!("\"run --quiet --package vramlings {flags}--\"");
         let lean = |text: &str| text.replace(&alias(""), &alias("--no-default-features "));
         notes.extend(rewrite(root, ".cargo/config.toml", lean, "`cargo vramlings` builds less")?);
+        // Cargo warns on every run about a profile for a package that is not in the build.
+        if fs::read_to_string(root.join("Cargo.lock")).is_ok_and(|it| !it.contains("\"sha2\"")) {
+            let why = "the course no longer builds sha2";
+            notes.extend(rewrite(root, "Cargo.toml", without_the_profile_of_sha2, why)?);
+        }
         for top in ["lessons", "solutions"].into_iter().filter(|top| root.join(top).is_dir()) {
             for (name, _) in files::under(&root.join(top), |name| !files::is_litter(name))? {
                 notes.extend(move_to_the_pins_crate(root, &format!("{top}/{name}"))?);
@@ -50,6 +55,16 @@ fn clear_old_crate(root: &Path, folder: &str, old: &Record, notes: &mut Vec<Stri
         notes.push(format!("Moved your {folder}/{name} to {new}."));
     }
     fs::remove_dir_all(root.join(folder)).with_context(|| format!("cannot remove {folder}"))
+}
+
+fn without_the_profile_of_sha2(text: &str) -> String {
+    let attempt = || {
+        let mut manifest = text.parse::<DocumentMut>().ok()?;
+        let packages = manifest.get_mut("profile")?.as_table_mut()?.get_mut("dev")?;
+        packages.as_table_mut()?.get_mut("package")?.as_table_mut()?.remove("sha2")?;
+        Some(manifest.to_string())
+    };
+    attempt().unwrap_or_else(|| text.into())
 }
 
 /// The harness had `Pins` behind a feature, and `Pins` had a `change` that went either way.

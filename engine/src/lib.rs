@@ -15,7 +15,7 @@
 //!
 //! Read it from the bottom up: `allocator`, `device`, `tensor`, `autograd`, `ops`, then [`nn`] and
 //! [`optim`]. Ops decide what is allocated; a `backend` only computes. [`explain`] tells who holds
-//! each byte.
+//! each byte, and `measure` counts what the checks ask about.
 
 #![warn(missing_docs)]
 
@@ -33,6 +33,7 @@ mod dtype;
 mod error;
 pub mod explain;
 mod layout;
+mod measure;
 pub mod nn;
 mod open;
 mod ops;
@@ -46,14 +47,13 @@ pub use autograd::{
     save_on_cpu, saved_tensors_hooks, set_grad_enabled,
 };
 pub use bytes::{Bytes, GIB, KIB, MIB};
-pub use device::{
-    Action, Backend, Card, Device, DeviceBuilder, Event, History, RealCard, RngState, Watch,
-};
+pub use device::{Action, Backend, Card, Device, DeviceBuilder, RealCard, RngState};
 pub use dtype::DType;
 pub use error::{Error, ErrorKind, Result};
 pub use layout::MAX_DIMS;
+pub use measure::{Changes, Event, History, Watch};
 pub use ops::{AttentionOptions, Conv2dOptions, TensorOrNumber};
-pub use tensor::{Changes, Tensor};
+pub use tensor::Tensor;
 
 /// What nearly every program needs: `use vramlings_engine::prelude::*;`
 pub mod prelude {

@@ -1,22 +1,15 @@
 //! Opening a device. It stands above the layers, because it connects `device` to `explain`.
 
-use std::rc::Rc;
-
 use crate::call::Call;
-use crate::explain::NameHoldersInErrors;
-use crate::{Backend, Device, DeviceBuilder, Result};
+use crate::explain::with_holders;
+use crate::{Device, DeviceBuilder, Result};
 
 impl DeviceBuilder {
     /// Opens the device, with nothing allocated and the random seed 0.
     #[track_caller]
     pub fn open(self) -> Result<Device> {
         let _call = Call::enter("open");
-        let device = self.build()?;
-        // There is one host for each thread, and it never runs out of counted memory.
-        if device.backend() != Backend::Cpu {
-            device.observe(Rc::new(NameHoldersInErrors));
-        }
-        Ok(device)
+        self.build(with_holders)
     }
 }
 

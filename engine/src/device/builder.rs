@@ -7,7 +7,7 @@ use crate::allocator::{Allocator, Settings};
 use crate::backend::cuda::Cuda;
 use crate::backend::{Compute, Dry, Sim};
 use crate::error::bail;
-use crate::{GIB, Result};
+use crate::{Error, GIB, Result};
 
 /// Enough for the course, and little enough that a leak on `sim` does not take a laptop down.
 const DEFAULT_CAPACITY: usize = 2 * GIB;
@@ -63,8 +63,8 @@ impl DeviceBuilder {
         Self { allocator: settings.into(), ..self }
     }
 
-    /// The work of [`open`](Self::open), which adds the observers.
-    pub(crate) fn build(self) -> Result<Device> {
+    /// The work of [`open`](Self::open), which knows how to describe a failure.
+    pub(crate) fn build(self, describe_failure: fn(&Device, Error) -> Error) -> Result<Device> {
         let settings = Settings::parse(&self.allocator)?;
         let capacity = self.capacity.unwrap_or(DEFAULT_CAPACITY);
         let allocator = Allocator::checked(capacity, self.context_overhead, settings)?;
@@ -84,6 +84,7 @@ impl DeviceBuilder {
         let mut state = DeviceState::new(backend, compute, Some(allocator));
         state.index = self.index;
         state.card = self.card;
+        state.describe_failure = describe_failure;
         state.fallback_reason = fallback_reason;
         Ok(Device(Rc::new(state)))
     }

@@ -1,6 +1,6 @@
 //! A device's memory: the calls of `torch.cuda`, and the allocations behind them.
 
-use super::{Action, Device};
+use super::{Action, Device, Notice};
 use crate::allocator::{Allocator, BlockId, DriverError};
 use crate::call::Call;
 use crate::{Bytes, Error, ErrorKind, MemoryStats, Result, Segment};
@@ -41,7 +41,7 @@ impl Device {
     pub fn empty_cache(&self) -> Result<()> {
         let _call = Call::enter("empty_cache");
         let outcome = self.with_allocator(|allocator| allocator.empty_cache(&*self.0.compute));
-        self.with_allocator(|allocator| self.0.histories.note(allocator, None));
+        self.with_allocator(|allocator| self.notify(Notice::Allocator(allocator, None)));
         outcome.transpose()?;
         Ok(())
     }
@@ -63,7 +63,10 @@ impl Device {
     /// A block and its address. The host gives none, nor does a request for 0 bytes.
     pub(super) fn allocate(&self, bytes: usize) -> Result<Option<(BlockId, u64)>> {
         self.ask_allocator(bytes).map_err(|error| match error.kind() {
-            ErrorKind::OutOfMemory => self.notify_out_of_memory(error),
+            ErrorKind::OutOfMemory => {
+                self.notify(Notice::OutOfMemory);
+                (self.0.describe_failure)(self, error)
+            }
             _ => error,
         })
     }
@@ -79,14 +82,12 @@ impl Device {
         }
         match allocator.allocate(bytes, &*self.0.compute) {
             Ok(block) => {
-                self.0.watches.note_change(bytes as isize, allocator.stats());
-                self.0
-                    .histories
-                    .note(&allocator, Some((Action::Allocate, allocator.extent(block).0, bytes)));
+                let event = (Action::Allocate, allocator.extent(block).0, bytes);
+                self.notify(Notice::Allocator(&allocator, Some(event)));
                 Ok(Some((block, allocator.address(block))))
             }
             Err(DriverError::OutOfMemory) => {
-                self.0.histories.note(&allocator, Some((Action::OutOfMemory, 0, bytes)));
+                self.notify(Notice::Allocator(&allocator, Some((Action::OutOfMemory, 0, bytes))));
                 Err(out_of_memory(bytes, &allocator))
             }
             Err(error) => Err(error.into()),
@@ -96,11 +97,9 @@ impl Device {
     pub(super) fn free(&self, block: Option<BlockId>, bytes: usize) {
         let Some(block) = block else { return };
         self.with_allocator(|allocator| {
-            self.0
-                .histories
-                .note(allocator, Some((Action::Free, allocator.extent(block).0, bytes)));
+            let event = (Action::Free, allocator.extent(block).0, bytes);
             allocator.free(block);
-            self.0.watches.note_change(-(bytes as isize), allocator.stats());
+            self.notify(Notice::Allocator(allocator, Some(event)));
         });
     }
 
@@ -108,7 +107,7 @@ impl Device {
         self.0.next_serial.replace(self.0.next_serial.get() + 1)
     }
 
-    pub(super) fn with_allocator<T>(&self, act: impl FnOnce(&mut Allocator) -> T) -> Option<T> {
+    pub(crate) fn with_allocator<T>(&self, act: impl FnOnce(&mut Allocator) -> T) -> Option<T> {
         self.0.allocator.as_ref().map(|allocator| act(&mut allocator.borrow_mut()))
     }
 }

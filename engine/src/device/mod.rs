@@ -2,7 +2,6 @@
 
 mod builder;
 mod card;
-mod history;
 mod memory;
 mod observer;
 mod random;
@@ -10,7 +9,6 @@ mod real_card;
 mod storage;
 #[cfg(test)]
 mod tests;
-mod watch;
 mod workspace;
 
 use std::cell::{Cell, RefCell};
@@ -19,18 +17,16 @@ use std::rc::Rc;
 
 pub use builder::DeviceBuilder;
 pub use card::Card;
-pub use history::{Action, Event, History};
-pub(crate) use observer::Observer;
+pub use observer::Action;
+pub(crate) use observer::{Notice, Observer};
 pub use random::RngState;
 pub use real_card::RealCard;
 pub(crate) use storage::{Elements, Storage, launch};
-pub use watch::Watch;
-pub(crate) use watch::note_values_read;
 
-use crate::Result;
 use crate::allocator::Allocator;
 use crate::backend::{Compute, Sim};
 use crate::call::Call;
+use crate::{Error, Result};
 
 /// What computes a device's values. The bytes are the same on `Cuda`, `Sim` and `Dry`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,9 +66,8 @@ struct DeviceState {
     /// `None` for the host, whose memory is not counted.
     allocator: Option<RefCell<Allocator>>,
     rng: Cell<RngState>,
-    watches: watch::Watches,
-    histories: history::Histories,
-    observers: RefCell<Vec<Rc<dyn Observer>>>,
+    /// Adds to an out-of-memory error, before anything is freed.
+    describe_failure: fn(&Device, Error) -> Error,
     /// Allocations are numbered, so that they can be told apart after their blocks are reused.
     next_serial: Cell<u64>,
     workspaces: RefCell<Vec<workspace::Workspace>>,
@@ -92,9 +87,7 @@ impl DeviceState {
             compute,
             allocator: allocator.map(RefCell::new),
             rng: Cell::default(),
-            watches: Default::default(),
-            histories: Default::default(),
-            observers: RefCell::default(),
+            describe_failure: |_, error| error,
             next_serial: Cell::new(0),
             workspaces: RefCell::default(),
         }

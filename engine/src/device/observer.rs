@@ -1,51 +1,79 @@
-//! How the layers above a device learn of its allocations, without the device knowing them.
+//! How `measure` and `explain` learn what devices do, without a device knowing them.
 
-use std::rc::Rc;
+use std::cell::RefCell;
 
-use super::Device;
-use crate::Error;
+use slab::Slab;
 
-/// Is told of events on a device. It may look at the device, but must not allocate on it.
-pub(crate) trait Observer {
-    /// A block was allocated, and its tensor or workspace exists.
-    fn on_allocation(&self, _device: &Device) {}
+use super::{Device, Elements};
+use crate::allocator::Allocator;
+use crate::backend::Kernel;
 
-    /// A request failed. The observer may add to the error.
-    fn on_out_of_memory(&self, _device: &Device, error: Error) -> Error {
-        error
+type Listener = Box<dyn Fn(&Device, Notice)>;
+
+thread_local! {
+    static LISTENERS: RefCell<Slab<Listener>> = const { RefCell::new(Slab::new()) };
+}
+
+/// Something that has happened on a device.
+#[derive(Clone, Copy)]
+pub(crate) enum Notice<'a> {
+    /// The allocator has acted. For a request or a free: which, the address and the bytes.
+    Allocator(&'a Allocator, Option<(Action, u64, usize)>),
+    /// A new block has its tensor or workspace, so that `explain` can find it.
+    Allocated,
+    /// A request has failed, and nothing has been freed since.
+    OutOfMemory,
+    /// With its outputs and its inputs.
+    Kernel(Kernel, &'a [Elements<'a>], &'a [Elements<'a>]),
+    /// Bytes were copied off the device.
+    BytesRead(usize),
+    /// The program was given this many values.
+    ValuesRead(usize),
+}
+
+/// The kinds of [`Event`](crate::Event).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Action {
+    /// A tensor got a block.
+    Allocate,
+    /// A block went back to the cache.
+    Free,
+    /// A segment, or a page of an expandable one, came from the driver.
+    Reserve,
+    /// One went back to the driver.
+    Release,
+    /// A request could not be met. It has no address.
+    OutOfMemory,
+}
+
+/// Gets the notices of this thread's devices until it is dropped. It must not allocate on them.
+pub(crate) struct Observer(usize);
+
+impl Observer {
+    pub fn of_all(listener: impl Fn(&Device, Notice) + 'static) -> Observer {
+        Observer(LISTENERS.with_borrow_mut(|all| all.insert(Box::new(listener))))
+    }
+}
+
+// While a thread ends, the list may be gone before its last tensors are.
+impl Drop for Observer {
+    fn drop(&mut self) {
+        let _ = LISTENERS.try_with(|all| all.borrow_mut().try_remove(self.0));
     }
 }
 
 impl Device {
-    /// Adds an observer for as long as the device is open.
-    pub(crate) fn observe(&self, observer: Rc<dyn Observer>) {
-        self.0.observers.borrow_mut().push(observer);
-    }
-
-    /// Adds an observer until `work` returns or panics.
-    pub(crate) fn observe_during<T>(
-        &self,
-        observer: Rc<dyn Observer>,
-        work: impl FnOnce() -> T,
-    ) -> T {
-        struct RemoveOnDrop<'a>(&'a Device);
-        impl Drop for RemoveOnDrop<'_> {
-            fn drop(&mut self) {
-                self.0.0.observers.borrow_mut().pop();
+    pub(crate) fn observe(&self, listener: impl Fn(&Device, Notice) + 'static) -> Observer {
+        let own = self.clone();
+        Observer::of_all(move |device, notice| {
+            if *device == own {
+                listener(device, notice);
             }
-        }
-        self.observe(observer);
-        let _remove = RemoveOnDrop(self);
-        work()
+        })
     }
 
-    /// The caller of `Storage::new` calls this once the storage has a tensor, and can be found.
-    pub(crate) fn notify_allocation(&self) {
-        self.0.observers.borrow().iter().for_each(|observer| observer.on_allocation(self));
-    }
-
-    pub(super) fn notify_out_of_memory(&self, error: Error) -> Error {
-        let observers = self.0.observers.borrow();
-        observers.iter().fold(error, |error, observer| observer.on_out_of_memory(self, error))
+    pub(crate) fn notify(&self, notice: Notice) {
+        let _ = LISTENERS.try_with(|all| all.borrow().iter().for_each(|(_, it)| it(self, notice)));
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
-use super::Device;
+use super::{Device, Notice};
 use crate::allocator::BlockId;
 use crate::backend::{Buffer, HostBuffer, Kernel, Operand};
 use crate::call::Call;
@@ -105,7 +105,7 @@ impl Storage {
     pub fn read(&self, start: usize, len: usize) -> Result<HostBuffer> {
         let values = self.read_uncounted(start, len)?;
         if len > 0 {
-            self.device.0.watches.note_read(len * self.dtype.size());
+            self.device.notify(Notice::BytesRead(len * self.dtype.size()));
         }
         Ok(values)
     }
@@ -169,7 +169,7 @@ pub(crate) fn launch<const O: usize, const I: usize>(
     if outputs[0].layout.numel() == 0 {
         return Ok(());
     }
-    device.0.watches.note_kernel(kernel, &outputs, &inputs);
+    device.notify(Notice::Kernel(kernel, &outputs, &inputs));
     if all().all(Storage::has_values) {
         device.0.compute.launch(kernel, &operands(&outputs), &operands(&inputs))?;
     } else {

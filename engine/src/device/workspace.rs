@@ -1,6 +1,6 @@
 //! The scratch memory that PyTorch allocates for cuBLAS.
 
-use super::Device;
+use super::{Device, Notice};
 use crate::Result;
 use crate::allocator::BlockId;
 use crate::call::{Call, Pass};
@@ -25,7 +25,7 @@ impl Device {
             let (made, serial) = (Call::current(), self.take_serial());
             let workspace = Workspace { thread, block, requested: bytes, made, serial };
             self.0.workspaces.borrow_mut().push(workspace);
-            self.notify_allocation();
+            self.notify(Notice::Allocated);
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use super::{Tensor, TensorData, check_shape};
 use crate::autograd::is_inference_mode_enabled;
 use crate::backend::{Distribution, HostBuffer, Kernel};
 use crate::call::Call;
-use crate::device::{Storage, launch};
+use crate::device::{Notice, Storage, launch};
 use crate::error::ensure;
 use crate::layout::Layout;
 use crate::{DType, Device, Result};
@@ -181,7 +181,7 @@ impl Tensor {
         let storage = Storage::new(layout.span(), dtype, device)?;
         storage.is_inference.set(is_inference_mode_enabled());
         let tensor = Tensor::from_data(TensorData::new(storage, layout, None));
-        device.notify_allocation();
+        device.notify(Notice::Allocated);
         Ok(tensor)
     }
 

@@ -1,6 +1,5 @@
 //! A tensor is a handle to some of a storage's elements, and to the graph that made them.
 
-mod changes;
 mod compute;
 mod create;
 mod promotion;
@@ -12,7 +11,6 @@ use std::cell::RefCell;
 use std::fmt;
 use std::rc::Rc;
 
-pub use changes::Changes;
 pub(crate) use promotion::result_type;
 pub(crate) use shape::{broadcast_shape, check_shape, resolve_dim};
 

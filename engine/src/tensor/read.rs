@@ -3,7 +3,7 @@
 use super::Tensor;
 use crate::backend::HostBuffer;
 use crate::call::Call;
-use crate::device::{Storage, note_values_read};
+use crate::device::{Notice, Storage};
 use crate::error::{bail, ensure};
 use crate::layout::{Layout, coalesce};
 use crate::{DType, Result};
@@ -33,7 +33,7 @@ impl Tensor {
     #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<f32>> {
         let _call = Call::enter("to_vec");
-        note_values_read(self.numel());
+        self.device().notify(Notice::ValuesRead(self.numel()));
         self.values(Storage::read, HostBuffer::get)
     }
 
@@ -47,7 +47,7 @@ impl Tensor {
             "this needs integers or bool, but got {}",
             self.dtype()
         );
-        note_values_read(self.numel());
+        self.device().notify(Notice::ValuesRead(self.numel()));
         self.values(Storage::read, HostBuffer::get_integer)
     }
 

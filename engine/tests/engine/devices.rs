@@ -156,3 +156,15 @@ fn random_numbers_have_the_right_mean_and_spread() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_watch_and_a_history_tell_their_own_device_from_others() -> Result<()> {
+    let open = || Device::builder().backend(Backend::Dry).open();
+    let (own, other) = (open()?, open()?);
+    let (watch, history) = (own.watch(), own.record_history());
+    let (result, peak) = own.explain_at(0, || Tensor::zeros(&[8], &other)?.exp());
+    drop(result?);
+    assert!(peak.is_none() && history.events().is_empty() && watch.events().is_empty());
+    assert_eq!((watch.kernels(), watch.operations_elsewhere()), (0, 8));
+    Ok(())
+}

@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["ops"],
     &["nn"],
     &["optim"],
-    &["explain"],
+    &["explain", "measure"],
     &["open"],
 ];
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::panic::Location;
 use std::rc::Rc;
 
-use super::Tensor;
+use crate::Tensor;
 use crate::call::Call;
 
 /// Observes the in-place ops on a tensor's storage, through any view. It keeps no memory alive.

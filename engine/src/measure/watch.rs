@@ -1,21 +1,15 @@
 //! Measuring a stretch of a program.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::{Device, Elements};
-use crate::MemoryStats;
 use crate::backend::Kernel;
+use crate::device::{Elements, Notice, Observer};
 use crate::layout::Layout;
+use crate::{Action, Device, MemoryStats};
 
 /// A watch keeps this many events, so that a long run does not fill the host.
 const MAX_EVENTS: usize = 4096;
-
-thread_local! {
-    /// Of all this thread's devices, the host included.
-    static OPERATIONS: Cell<u64> = const { Cell::new(0) };
-    static VALUES_READ: Cell<u64> = const { Cell::new(0) };
-}
 
 /// Observes a device until it is dropped. Watches do not disturb each other or the device's peaks.
 ///
@@ -30,10 +24,8 @@ thread_local! {
 /// ```
 #[must_use]
 pub struct Watch {
-    device: Device,
     totals: Rc<RefCell<Totals>>,
-    operations_at_start: u64,
-    values_read_at_start: u64,
+    _observer: Observer,
 }
 
 #[derive(Default)]
@@ -43,13 +35,11 @@ struct Totals {
     events: Vec<isize>,
     kernels: u64,
     flops: u64,
-    operations: u64,
+    operations_elsewhere: u64,
     reads: u64,
     bytes_read: usize,
+    values_read: u64,
 }
-
-#[derive(Default)]
-pub(super) struct Watches(RefCell<Vec<Rc<RefCell<Totals>>>>);
 
 impl Device {
     /// Starts to observe this device.
@@ -58,13 +48,11 @@ impl Device {
             self.memory_stats();
         let totals =
             Rc::new(RefCell::new(Totals { peak_allocated, peak_reserved, ..Totals::default() }));
-        self.0.watches.0.borrow_mut().push(totals.clone());
-        Watch {
-            device: self.clone(),
-            totals,
-            operations_at_start: OPERATIONS.get(),
-            values_read_at_start: VALUES_READ.get(),
-        }
+        let (own, shared) = (self.clone(), totals.clone());
+        let count = move |device: &Device, notice: Notice| {
+            shared.borrow_mut().count(notice, *device == own)
+        };
+        Watch { totals, _observer: Observer::of_all(count) }
     }
 }
 
@@ -108,59 +96,46 @@ impl Watch {
     /// The arithmetic of this thread's kernels on the host and on other devices. A kernel counts
     /// as its [`flops`](Self::flops), or else as its largest operand's elements. Copies count as 0.
     pub fn operations_elsewhere(&self) -> u64 {
-        let own = self.totals.borrow().operations;
-        OPERATIONS.get().wrapping_sub(self.operations_at_start).wrapping_sub(own)
+        self.totals.borrow().operations_elsewhere
     }
 
     /// How many values `item`, `to_vec` and `to_indices` gave this thread, from any device.
     pub fn values_read(&self) -> u64 {
-        VALUES_READ.get().wrapping_sub(self.values_read_at_start)
+        self.totals.borrow().values_read
     }
 }
 
-impl Drop for Watch {
-    fn drop(&mut self) {
-        self.device.0.watches.0.borrow_mut().retain(|totals| !Rc::ptr_eq(totals, &self.totals));
-    }
-}
-
-pub(crate) fn note_values_read(count: usize) {
-    VALUES_READ.set(VALUES_READ.get().wrapping_add(count as u64));
-}
-
-impl Watches {
-    pub fn note_change(&self, bytes: isize, now: &MemoryStats) {
-        self.update_all(|totals| {
-            totals.peak_allocated = totals.peak_allocated.max(now.allocated);
-            totals.peak_reserved = totals.peak_reserved.max(now.reserved);
-            if totals.events.len() < MAX_EVENTS {
-                totals.events.push(bytes);
+impl Totals {
+    fn count(&mut self, notice: Notice, is_own_device: bool) {
+        match notice {
+            Notice::ValuesRead(count) => {
+                self.values_read = self.values_read.saturating_add(count as u64);
             }
-        });
-    }
-
-    pub fn note_kernel(&self, kernel: Kernel, outputs: &[Elements], inputs: &[Elements]) {
-        let flops = flops(kernel, &outputs[0].layout, inputs);
-        let sizes = outputs.iter().chain(inputs).map(|operand| operand.layout.numel() as u64);
-        let is_copy = matches!(kernel, Kernel::Copy | Kernel::Fill(_));
-        let operations = if is_copy { 0 } else { sizes.fold(flops, u64::max) };
-        OPERATIONS.set(OPERATIONS.get().wrapping_add(operations));
-        self.update_all(|totals| {
-            totals.operations = totals.operations.wrapping_add(operations);
-            totals.kernels += 1;
-            totals.flops = totals.flops.saturating_add(flops);
-        });
-    }
-
-    pub fn note_read(&self, bytes: usize) {
-        self.update_all(|totals| {
-            totals.reads += 1;
-            totals.bytes_read = totals.bytes_read.saturating_add(bytes);
-        });
-    }
-
-    fn update_all(&self, update: impl Fn(&mut Totals)) {
-        self.0.borrow().iter().for_each(|totals| update(&mut totals.borrow_mut()));
+            Notice::Kernel(kernel, outputs, inputs) if is_own_device => {
+                self.kernels += 1;
+                self.flops = self.flops.saturating_add(flops(kernel, &outputs[0].layout, inputs));
+            }
+            Notice::Kernel(Kernel::Copy | Kernel::Fill(_), ..) => {}
+            Notice::Kernel(kernel, outputs, inputs) => {
+                let sizes = outputs.iter().chain(inputs).map(|it| it.layout.numel() as u64);
+                let operations = sizes.fold(flops(kernel, &outputs[0].layout, inputs), u64::max);
+                self.operations_elsewhere = self.operations_elsewhere.saturating_add(operations);
+            }
+            Notice::Allocator(allocator, Some((action, _, bytes)))
+                if is_own_device && action != Action::OutOfMemory =>
+            {
+                self.peak_allocated = self.peak_allocated.max(allocator.stats().allocated);
+                self.peak_reserved = self.peak_reserved.max(allocator.stats().reserved);
+                if self.events.len() < MAX_EVENTS {
+                    self.events.push(bytes as isize * if action == Action::Free { -1 } else { 1 });
+                }
+            }
+            Notice::BytesRead(bytes) if is_own_device => {
+                self.reads += 1;
+                self.bytes_read = self.bytes_read.saturating_add(bytes);
+            }
+            _ => {}
+        }
     }
 }
 

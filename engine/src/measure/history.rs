@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::panic::Location;
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 
-use super::Device;
 use crate::allocator::Allocator;
 use crate::call::Call;
+use crate::device::{Notice, Observer};
+use crate::{Action, Device};
 
 /// A history keeps this many events, so that a long run does not fill the host.
 const MAX_EVENTS: usize = 200_000;
@@ -24,7 +25,10 @@ const MAX_EVENTS: usize = 200_000;
 /// # Ok::<(), Error>(())
 /// ```
 #[must_use]
-pub struct History(Rc<RefCell<Log>>);
+pub struct History {
+    log: Rc<RefCell<Log>>,
+    _observer: Observer,
+}
 
 /// One thing that the allocator did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,22 +44,6 @@ pub struct Event {
     pub call: Option<(&'static str, &'static Location<'static>)>,
 }
 
-/// The kinds of [`Event`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Action {
-    /// A tensor got a block.
-    Allocate,
-    /// A block went back to the cache.
-    Free,
-    /// A segment, or a page of an expandable one, came from the driver.
-    Reserve,
-    /// One went back to the driver.
-    Release,
-    /// A request could not be met. It has no address.
-    OutOfMemory,
-}
-
 #[derive(Default)]
 struct Log {
     events: Vec<Event>,
@@ -65,46 +53,37 @@ struct Log {
     driver_calls: usize,
 }
 
-#[derive(Default)]
-pub(super) struct Histories(RefCell<Vec<Weak<RefCell<Log>>>>);
-
 impl Device {
     /// Starts a log. Its first events are the segments that are reserved already.
     pub fn record_history(&self) -> History {
         let log = Rc::new(RefCell::new(Log::default()));
         self.with_allocator(|allocator| log.borrow_mut().note_segments(allocator));
-        self.0.histories.0.borrow_mut().push(Rc::downgrade(&log));
-        History(log)
+        let shared = log.clone();
+        History { log, _observer: self.observe(move |_, notice| shared.borrow_mut().note(notice)) }
     }
 }
 
 impl History {
     /// The first 200,000 events, in order.
     pub fn events(&self) -> Vec<Event> {
-        self.0.borrow().events.clone()
+        self.log.borrow().events.clone()
     }
 
     /// Whether there were more events than that.
     pub fn is_cut_short(&self) -> bool {
-        self.0.borrow().is_cut_short
-    }
-}
-
-impl Histories {
-    /// Logs any change of segments, and then the event, if there is one.
-    pub fn note(&self, allocator: &Allocator, event: Option<(Action, u64, usize)>) {
-        self.0.borrow_mut().retain(|log| {
-            let Some(log) = log.upgrade() else { return false };
-            log.borrow_mut().note_segments(allocator);
-            event
-                .into_iter()
-                .for_each(|(action, address, size)| log.borrow_mut().push(action, address, size));
-            !log.borrow().is_cut_short
-        });
+        self.log.borrow().is_cut_short
     }
 }
 
 impl Log {
+    /// Logs any change of segments, and then the request or the free, if there is one.
+    fn note(&mut self, notice: Notice) {
+        if let (Notice::Allocator(allocator, event), false) = (notice, self.is_cut_short) {
+            self.note_segments(allocator);
+            event.into_iter().for_each(|(action, address, size)| self.push(action, address, size));
+        }
+    }
+
     fn note_segments(&mut self, allocator: &Allocator) {
         let calls = allocator.stats().driver_allocations + allocator.stats().driver_frees;
         if std::mem::replace(&mut self.driver_calls, calls) == calls {

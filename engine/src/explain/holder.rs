@@ -75,7 +75,7 @@ impl Holder {
     }
 
     /// Whether it is tensors and nodes that hold each other, which no `drop` can free.
-    pub fn is_cycle(&self) -> bool {
+    pub(super) fn is_cycle(&self) -> bool {
         matches!(self.kind, HolderKind::Cycle | HolderKind::GradientCycle)
     }
 

@@ -8,6 +8,9 @@ use crate::backend::Pointwise;
 use crate::tensor::result_type;
 use crate::{Result, Tensor};
 
+/// Gives the input's gradient from the output's, and from the saved tensor.
+type Gradient = fn(&Tensor, &Tensor) -> Result<Tensor>;
+
 impl Tensor {
     /// `max(x, 0)`. Saves its output.
     ///
@@ -68,12 +71,7 @@ impl Tensor {
     #[track_caller]
     pub fn gelu(self) -> Result<Tensor> {
         let _op = Op::enter("gelu");
-        let mut node = Recorder::new("GeluBackward0", &[&self]);
-        let input = node.save("input", &self)?;
-        let out = Tensor::map(Pointwise::Gelu, [&self])?;
-        node.finish(out, move |back| {
-            back.give(0, || gelu_backward(&back.grad(), &back.saved(input)))
-        })
+        self.saving_input("GeluBackward0", Pointwise::Gelu, gelu_backward)
     }
 
     /// `x·sigmoid(x)`, which is also called swish. Saves its input.
@@ -87,22 +85,24 @@ impl Tensor {
     #[track_caller]
     pub fn silu(self) -> Result<Tensor> {
         let _op = Op::enter("silu");
-        let mut node = Recorder::new("SiluBackward0", &[&self]);
+        self.saving_input("SiluBackward0", Pointwise::Silu, silu_backward)
+    }
+
+    fn saving_input(self, name: &'static str, op: Pointwise, backward: Gradient) -> Result<Tensor> {
+        let mut node = Recorder::new(name, &[&self]);
         let input = node.save("input", &self)?;
-        let out = Tensor::map(Pointwise::Silu, [&self])?;
-        node.finish(out, move |back| {
-            back.give(0, || silu_backward(&back.grad(), &back.saved(input)))
-        })
+        let out = Tensor::map(op, [&self])?;
+        node.finish(out, move |back| back.give(0, || backward(&back.grad(), &back.saved(input))))
     }
 
     fn saving_output(
         self,
         name: &'static str,
-        forward: Pointwise,
-        backward: fn(&Tensor, &Tensor) -> Result<Tensor>,
+        op: Pointwise,
+        backward: Gradient,
     ) -> Result<Tensor> {
         let mut node = Recorder::new(name, &[&self]);
-        let out = Tensor::map(forward, [&self])?;
+        let out = Tensor::map(op, [&self])?;
         let output = node.save_output("output", &out)?;
         node.finish(out, move |back| back.give(0, || backward(&back.grad(), &back.saved(output))))
     }

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
 use vramlings_engine::MIB;
 use vramlings_trace::run::Run;
 
@@ -68,7 +67,7 @@ fn comparable(lines: impl Iterator<Item = Line>, only_allocated: &[&str]) -> Vec
 }
 
 fn digest(source: &str) -> String {
-    Sha256::digest(source).iter().map(|byte| format!("{byte:02x}")).collect()
+    hmac_sha256::Hash::hash(source.as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Other lines are remarks for the reader.

@@ -7,7 +7,6 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 const GALLERY: &str = "lessons/lesson01/src/exercises/gallery.rs";
@@ -135,7 +134,8 @@ fn hint_leaves_the_progress_whole() {
 fn update_leaves_edits_alone_and_every_file_whole() {
     let (course, work) = (Course::whole(), learners_work());
     let (old, new) = ("an older release\n", course.read("Cargo.lock"));
-    let fingerprint: String = Sha256::digest(old).iter().map(|b| format!("{b:02x}")).collect();
+    let fingerprint: String =
+        hmac_sha256::Hash::hash(old.as_ref()).iter().map(|b| format!("{b:02x}")).collect();
     let mut record = course.json(RECORD);
     for name in ["Cargo.lock", GALLERY, "edited-and-dropped.rs"] {
         record["files"][name] = fingerprint.as_str().into();

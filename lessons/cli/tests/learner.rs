@@ -96,14 +96,35 @@ fn a_learner_works_through_a_new_course() {
 
     // It is judged as grading would judge it.
     run_first("std::fs::write(\"graph.dot\", \"\").ok();");
-    expect(course, "check 01/gallery", 1, "gallery.rs is refused: `fs` on line");
+    expect(course, "check 01/gallery", 0, "✓ passed");
+    #[cfg(target_os = "linux")]
+    {
+        run_first("std::fs::write(\"graph.dot\", \"\").unwrap();");
+        expect(course, "check 01/gallery", 1, "may not use files");
+    }
+    run_first("include_str!(\"../../../../../../../../Cargo.toml\");");
+    expect(course, "check 01/gallery", 1, "is refused: it brings in another file");
+    run_first("env!(\"PATH\");");
+    expect(course, "check 01/gallery", 1, "is refused: it reads the compiler's environment");
+    run_first(
+        "use crate::{exercises::graph_bytes as other, scenario}; let _ = (other::graph_bytes, scenario::PROGRAMS);",
+    );
+    expect(course, "check 01/gallery", 0, "✓ passed");
     run_first("#[cfg(test)] std::process::exit(1);");
     expect(course, "check 01/gallery", 0, "✓ passed");
 
     fs::write(course.join(GALLERY), "fn broken(").unwrap();
-    expect(course, "check 01", 1, "unclosed delimiter");
+    let told = expect(course, "check 01", 1, "unclosed delimiter");
+    assert_eq!(told.matches("does not compile").count(), 1, "{told}");
     fs::remove_dir_all(course.join("solutions/lesson01")).unwrap();
     expect(course, "solution 01/gallery", 0, "without a solution");
+
+    let manifest = fs::read_to_string(course.join("Cargo.toml")).unwrap();
+    fs::write(course.join("Cargo.toml"), manifest.replace(env!("CARGO_PKG_VERSION"), "0.1.0"))
+        .unwrap();
+    for command in ["check 01", "verify 02", "grade ."] {
+        expect(course, command, 2, "run `vramlings update`");
+    }
 }
 
 /// As when a backup is moved back.
@@ -116,6 +137,19 @@ fn a_file_with_an_old_date_is_judged(course: &Path) {
     expect(course, "check 01/gallery", 1, "Memory grows too fast");
     solve(course, GALLERY);
     make_old();
+    expect(course, "check 01/gallery", 0, "✓ passed");
+
+    let test =
+        || run(course, Command::new(env!("CARGO")).args(["test", "-p", "lesson01", "gallery"]));
+    let (status, told) = test();
+    assert_eq!(status, 0, "{told}");
+    fs::write(course.join(GALLERY), support::starter("gallery")).unwrap();
+    make_old();
+    for words in ["is not the text that this was built from", "Memory grows too fast"] {
+        let (status, told) = test();
+        assert!(status != 0 && told.contains(words), "{told}");
+    }
+    solve(course, GALLERY);
     expect(course, "check 01/gallery", 0, "✓ passed");
 }
 

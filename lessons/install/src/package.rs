@@ -38,7 +38,7 @@ pub fn run(Options { dir: out }: &Options) -> Result<bool> {
     let root = &course.root;
     fs::create_dir_all(out).with_context(|| format!("cannot make {}", out.display()))?;
     let (archive, target) =
-        (root.join("lessons/install").join(pack::ARCHIVE_IN_PACKAGE), course.target());
+        (root.join("lessons/install").join(pack::ARCHIVE_IN_PACKAGE), course.target()?);
     store::replace(&archive, &pack::archive(root)?)?;
     let status = cargo::command()
         .args(["package", "--quiet", "--no-verify", "--allow-dirty", "--target-dir"])

@@ -1,26 +1,36 @@
-//! Running cargo, and reading what it built.
+//! Running cargo, and asking it about the course.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use cargo_metadata::diagnostic::DiagnosticLevel;
-use cargo_metadata::{Artifact, Message};
+use serde::Deserialize;
 
-/// The compiler's codes for a library that it cannot load. They point at the line that uses it.
-pub const LIBRARY_ERRORS: [&str; 5] = ["E0460", "E0463", "E0464", "E0514", "E0786"];
+/// The part of `cargo metadata` that a build needs.
+#[derive(Deserialize)]
+pub struct Workspace {
+    pub target_directory: PathBuf,
+    packages: Vec<Package>,
+}
 
-#[derive(Default)]
-pub struct Build {
-    pub succeeded: bool,
-    pub artifacts: Vec<Artifact>,
-    /// Each of the compiler's errors after the name of its crate, unless cargo printed them itself.
-    pub errors: Vec<(String, String)>,
-    /// Whether any of them is about a line of code. A full disk or a failed linker is not.
-    blames_the_code: bool,
-    /// What cargo printed, unless the command let it through to the terminal.
-    pub stderr: String,
+#[derive(Clone, Deserialize)]
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    pub edition: String,
+    pub rust_version: Option<String>,
+    pub manifest_path: PathBuf,
+    dependencies: Vec<Dependency>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Dependency {
+    pub name: String,
+    pub rename: Option<String>,
+    kind: Option<String>,
+    target: Option<String>,
+    optional: bool,
 }
 
 /// The cargo that started this command, if one did.
@@ -35,45 +45,33 @@ pub fn target_dir() -> Option<PathBuf> {
     std::path::absolute(env::var_os("CARGO_TARGET_DIR")?).ok()
 }
 
-impl Build {
-    /// Runs a [`command`] whose `--message-format` is one of the JSON ones.
-    pub fn run(command: &mut Command) -> Result<Build> {
-        let output = command.stdin(Stdio::null()).output().context("cannot run cargo")?;
-        let mut build = Build {
-            succeeded: output.status.success(),
-            stderr: String::from_utf8_lossy(&output.stderr).trim_end().into(),
-            ..Build::default()
-        };
-        for message in Message::parse_stream(output.stdout.as_slice()) {
-            match message.context("cannot read cargo's messages")? {
-                Message::CompilerArtifact(artifact) => build.artifacts.push(artifact),
-                Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {
-                    let code = said.message.code.map(|code| code.code).unwrap_or_default();
-                    build.blames_the_code |=
-                        !said.message.spans.is_empty() && !LIBRARY_ERRORS.contains(&&*code);
-                    build.errors.push((said.target.name, said.message.rendered.unwrap_or_default()))
-                }
-                _ => {}
-            }
-        }
-        Ok(build)
+/// What a tool prints. If it fails, the error is what it complained of.
+pub fn output(tool: &mut Command) -> Result<String> {
+    let output = tool.stdin(Stdio::null()).output();
+    let output = output.with_context(|| format!("cannot run {:?}", tool.get_program()))?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{}\n{}", output.status, complaint.trim_end());
+    Ok(String::from_utf8_lossy(&output.stdout).into())
+}
+
+impl Workspace {
+    pub fn read(root: &Path) -> Result<Workspace> {
+        let arguments = ["metadata", "--no-deps", "--format-version=1"];
+        let json = output(command().args(arguments).current_dir(root));
+        Ok(serde_json::from_str(&json.context("cargo cannot read the course")?)?)
     }
 
-    /// The compiler's errors, if the code is at fault. Any other failure is the machine's.
-    pub fn mistakes(&self) -> Result<Option<String>> {
-        let errors: String = self.errors.iter().map(|(_, error)| error.as_str()).collect();
-        ensure!(
-            self.succeeded || self.blames_the_code,
-            "the build failed, and not because of your code:\n{errors}{}",
-            self.stderr
-        );
-        Ok((!self.succeeded).then(|| errors.trim_end().into()))
+    pub fn package(&self, name: &str) -> Result<&Package> {
+        let package = self.packages.iter().find(|package| package.name == name);
+        package.with_context(|| format!("the course's Cargo.toml has no package {name}"))
     }
+}
 
-    /// Each program that was built, after the name of its crate.
-    pub fn executables(&self) -> impl Iterator<Item = (String, PathBuf)> {
-        self.artifacts.iter().filter_map(|artifact| {
-            Some((artifact.target.name.clone(), artifact.executable.clone()?.into()))
-        })
+impl Package {
+    /// Those that its code can use on every system, outside tests.
+    pub fn dependencies(&self) -> impl Iterator<Item = &Dependency> {
+        self.dependencies
+            .iter()
+            .filter(|it| it.kind.is_none() && it.target.is_none() && !it.optional)
     }
 }

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::cargo::Workspace;
+use crate::files;
+use crate::libraries::Sources;
 use crate::manifest::Manifest;
 
 pub struct Course {
@@ -31,9 +34,21 @@ impl Course {
         Ok(Course { root: root.into() })
     }
 
+    /// What cargo knows of it. The command and the checks work together only within a version.
+    pub(crate) fn workspace(&self) -> Result<Workspace> {
+        let (workspace, ours) = (Workspace::read(&self.root)?, env!("CARGO_PKG_VERSION"));
+        let theirs = &workspace.package("vramlings-harness")?.version;
+        ensure!(
+            theirs == ours,
+            "this course is of version {theirs}, and the command of {ours}: run `vramlings update`, \
+             or in a clone `git pull`"
+        );
+        Ok(workspace)
+    }
+
     /// Where everything that is built or kept between runs goes.
-    pub fn target(&self) -> PathBuf {
-        crate::cargo::target_dir().unwrap_or_else(|| self.root.join("target"))
+    pub fn target(&self) -> Result<PathBuf> {
+        Ok(self.workspace()?.target_directory)
     }
 
     pub fn is_read_only(&self) -> bool {
@@ -64,6 +79,20 @@ impl Course {
         let folder = self.root.join("lessons").join(&name);
         let manifest = Manifest::read(&folder.join("lesson.yaml"))?;
         Ok(Lesson { manifest, folder, solutions: self.root.join("solutions").join(&name), name })
+    }
+}
+
+impl Lesson {
+    pub fn exercise_file(&self, exercise: &str) -> PathBuf {
+        self.folder.join(format!("src/exercises/{exercise}.rs"))
+    }
+
+    /// The lesson's own code, without `main.rs` and the exercises, by path from its `src/`.
+    pub fn sources(&self) -> Result<Sources> {
+        let wanted =
+            |name: &str| !["main.rs", "exercises"].contains(&name) && !files::is_litter(name);
+        let found = files::under(&self.folder.join("src"), wanted)?;
+        found.into_iter().map(|(name, path)| Ok((name, files::read(&path)?))).collect()
     }
 }
 

@@ -6,7 +6,6 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use toml::Table;
 use walkdir::WalkDir;
 
 /// Makes the folders above `path`, so that a bad path shows before the work and not after it.
@@ -56,10 +55,6 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-pub fn read_toml(path: &Path) -> Result<Table> {
-    crate::text::read(path)?.parse().with_context(|| path.display().to_string())
-}
-
 /// Every file under `folder`, sorted, with its [`relative`] name. `wanted` is asked about the
 /// names of files and of folders.
 pub fn under(folder: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, PathBuf)>> {
@@ -84,6 +79,11 @@ pub fn under(folder: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String
 pub fn relative(path: &Path, folder: &Path) -> String {
     let parts = path.strip_prefix(folder).unwrap_or(path).iter().map(|part| part.to_string_lossy());
     parts.collect::<Vec<_>>().join("/")
+}
+
+/// On Windows the compiler writes `\` in a path.
+pub fn with_slashes(path: &str) -> String {
+    path.replace('\\', "/")
 }
 
 /// Whether the last part of `name` is hidden, or was left by an editor, an archiver or a build.

@@ -1,29 +1,31 @@
 //! Starting, limiting and stopping a process that may loop, flood its output or eat memory.
 
-use std::ffi::OsStr;
 use std::io::{Read, Write};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use wait_timeout::ChildExt;
 
+use crate::confine::{self, Access};
+
 const MAX_OUTPUT_MIB: usize = 64;
-/// This much is kept of each end of an output.
-const KEPT_BYTES: usize = 32 << 10;
+/// This much is kept of each end of an output. The compiler's errors are long as JSON.
+const KEPT_BYTES: usize = 256 << 10;
 /// Processor time does not depend on how busy the machine is, so it is the real limit. The clock
 /// only stops a process that sleeps, and gets this many times as long.
 const CLOCK_ALLOWANCE: u32 = 6;
 const SIGKILL: i32 = 9;
+const SIGSEGV: i32 = 11;
 const SIGXCPU: i32 = 24;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Limits {
     /// For the user's own code. It may open a GPU, whose driver maps far more memory than it uses.
-    Clock { seconds: u32 },
+    Own { seconds: u32 },
     /// For a student's code: processor time and memory, where the system can limit them.
-    Resources { seconds: u32, memory_mib: u32 },
+    Student { seconds: u32, memory_mib: u32, is_confined: bool },
 }
 
 pub struct Finished {
@@ -37,38 +39,47 @@ pub struct Finished {
 }
 
 impl Limits {
-    /// The shell's `ulimit` sets the limits, which takes no `unsafe` code here.
-    pub fn command(self, program: &OsStr) -> Command {
-        match self {
-            Limits::Resources { seconds, memory_mib } if cfg!(unix) => {
-                let mut command = Command::new("/bin/sh");
-                command.arg("-c").arg(script(seconds, memory_mib)).arg(program);
-                command
-            }
-            _ => Command::new(program),
-        }
+    pub fn are_for_a_student(self) -> bool {
+        matches!(self, Limits::Student { .. })
     }
 
-    /// Runs what [`command`](Self::command) made, with `input` on its standard input.
-    pub fn run(self, mut command: Command, input: &str) -> Result<Finished> {
+    /// With `input` on its standard input. `access` counts only if it is confined.
+    pub(crate) fn run(self, command: Command, input: &str, access: &Access) -> Result<Finished> {
+        self.supervise(command, input, |command| match self {
+            Limits::Student { is_confined: true, .. } => confine::spawn(command, access),
+            _ => Ok(command.spawn()?),
+        })
+    }
+
+    fn supervise(
+        self,
+        mut command: Command,
+        input: &str,
+        spawn: impl FnOnce(&mut Command) -> Result<Child>,
+    ) -> Result<Finished> {
         let (reader, writer) = std::io::pipe()?;
         command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);
+        let spawned = spawn(&mut command);
         let mut child =
-            command.spawn().with_context(|| format!("cannot run {:?}", command.get_program()))?;
+            spawned.with_context(|| format!("cannot run {:?}", command.get_program()))?;
         // The reader sees the end only once the command's own ends of the pipe are closed.
         drop(command);
-        let output = thread::spawn(|| ends_of(reader));
-        // A process that has ended already cannot be written to, and its status will say so.
-        let _ = child.stdin.take().context("no pipe")?.write_all(input.as_bytes());
-
         let (seconds, allowance, memory) = match self {
-            Limits::Clock { seconds } => (seconds, 1, "more memory than the host has".into()),
-            Limits::Resources { seconds, memory_mib } => (
-                seconds,
-                CLOCK_ALLOWANCE,
-                format!("more than {memory_mib} MiB of the host's memory"),
-            ),
+            Limits::Own { seconds } => (seconds, 1, "more memory than the host has".into()),
+            Limits::Student { seconds, memory_mib, .. } => {
+                confine::limit(&child, seconds, memory_mib).inspect_err(|_| drop(child.kill()))?;
+                (
+                    seconds,
+                    CLOCK_ALLOWANCE,
+                    format!("more than {memory_mib} MiB of the host's memory"),
+                )
+            }
         };
+        let output = thread::spawn(|| ends_of(reader));
+        let (mut pipe, input) = (child.stdin.take().context("no pipe")?, input.to_owned());
+        // A process that has ended already cannot be written to, and its status will say so.
+        thread::spawn(move || pipe.write_all(input.as_bytes()));
+
         let status = child.wait_timeout(Duration::from_secs(seconds.into()) * allowance)?;
         if status.is_none() {
             child.kill()?;
@@ -84,7 +95,8 @@ impl Limits {
             Some(text) if !succeeded && text.contains("memory allocation of") => {
                 Some(format!("needed {memory}"))
             }
-            Some(text) if !succeeded && text.contains("overflowed its stack") => {
+            // Under Landlock, Rust cannot look up where its stack ends, and so does not say this.
+            Some(text) if !succeeded && text.contains("overflowed its stack") || status.and_then(signal) == Some(SIGSEGV) => {
                 Some("overflowed its stack".into())
             }
             _ => None,
@@ -92,15 +104,6 @@ impl Limits {
         let was_killed = status.and_then(signal) == Some(SIGKILL);
         Ok(Finished { succeeded, output: output.unwrap_or_default(), overrun, was_killed })
     }
-}
-
-/// macOS refuses `ulimit -d`, and its complaint must not head the program's own output.
-fn script(seconds: u32, memory_mib: u32) -> String {
-    let memory_kib = u64::from(memory_mib) * 1024;
-    format!(
-        "ulimit -c 0; ulimit -S -t {seconds}; ulimit -d {memory_kib} 2>/dev/null; \
-         ulimit -f 1048576; exec \"$0\" \"$@\""
-    )
 }
 
 #[cfg(unix)]
@@ -137,37 +140,29 @@ mod tests {
 
     #[test]
     fn a_long_output_keeps_its_ends_and_an_endless_one_is_cut_off() {
-        let long = b"start".chain(repeat(b'.').take(1 << 20)).chain(&b"end"[..]);
+        let long = b"start".chain(repeat(b'.').take(1 << 23)).chain(&b"end"[..]);
         let kept = ends_of(long).unwrap();
-        assert!(kept.starts_with("start") && kept.ends_with("end") && kept.len() < 1 << 18);
+        assert!(kept.starts_with("start") && kept.ends_with("end") && kept.len() < 1 << 21);
         assert_eq!(ends_of(repeat(b'.')), None);
     }
 
     #[cfg(unix)]
-    #[test]
-    fn a_shell_that_refuses_the_memory_limit_adds_nothing_to_the_output() {
-        let refusing = "ulimit() { [ $1 != -d ] || { echo cannot modify limit >&2; false; }; }; ";
+    fn run(script: &str, seconds: u32) -> Finished {
         let mut command = Command::new("/bin/sh");
-        command.arg("-c").arg(refusing.to_string() + &script(10, 256)).args(["echo", "own"]);
-        let finished = Limits::Clock { seconds: 60 }.run(command, "").unwrap();
-        assert_eq!((finished.succeeded, finished.output.as_str()), (true, "own\n"));
+        command.args(["-c", script]);
+        Limits::Own { seconds }.supervise(command, "", |it| Ok(it.spawn()?)).unwrap()
     }
 
     #[cfg(unix)]
     #[test]
     fn a_kill_from_outside_is_told_from_a_limit() {
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", "kill -KILL $$"]);
-        let finished = Limits::Clock { seconds: 60 }.run(command, "").unwrap();
+        let finished = run("kill -KILL $$", 60);
         assert!(finished.was_killed && finished.overrun.is_none());
     }
 
     #[cfg(unix)]
     #[test]
     fn the_clock_stops_a_process_that_sleeps() {
-        let limits = Limits::Clock { seconds: 1 };
-        let mut command = limits.command("sleep".as_ref());
-        command.arg("600");
-        assert_eq!(limits.run(command, "").unwrap().overrun.unwrap(), "ran for more than 1 s");
+        assert_eq!(run("exec sleep 600", 1).overrun.unwrap(), "ran for more than 1 s");
     }
 }

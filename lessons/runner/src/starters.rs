@@ -31,9 +31,7 @@ impl Starters {
 
     /// For a lesson whose exercises have just been proved to be unsolved.
     pub fn save(lesson: &Lesson) -> Result<()> {
-        let read = |name: &String| {
-            Ok((name.clone(), text::read(&lesson.folder.join(format!("src/exercises/{name}.rs")))?))
-        };
+        let read = |name: &String| Ok((name.clone(), text::read(&lesson.exercise_file(name))?));
         let exercises = lesson
             .manifest
             .exercises

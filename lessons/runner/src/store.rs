@@ -5,9 +5,9 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use hmac_sha256::Hash;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sha2::{Digest, Sha256};
 
 /// A file from a later release. It is not damaged, so it must not be rebuilt.
 #[derive(Debug)]
@@ -53,5 +53,19 @@ pub fn parse_versioned<T: DeserializeOwned>(text: &str, known: u32) -> Result<T>
 pub fn fingerprint(bytes: &[u8]) -> String {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let plain: Vec<u8> = bytes.iter().copied().filter(|&byte| byte != b'\r').collect();
-    Sha256::digest(plain).iter().map(|byte| format!("{byte:02x}")).collect()
+    hexadecimal(Hash::hash(&plain))
+}
+
+/// Each part's length counts, so that no two lists give the same digest.
+pub fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    let mut hasher = Hash::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hexadecimal(hasher.finalize())
+}
+
+fn hexadecimal(sha256: [u8; 32]) -> String {
+    sha256.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -11,8 +11,6 @@ use fs4::FileExt;
 use tempfile::TempDir;
 
 const PREFIX: &str = "run-";
-/// Release 0.1.0 named its folders so, and had no locks.
-const FIRST_PREFIX: &str = ".tmp";
 const LOCK: &str = ".lock";
 
 /// It is removed when it is dropped, or else by the next run.
@@ -55,7 +53,7 @@ fn remove_abandoned(parent: &Path) -> Result<()> {
         let name = entry.file_name().to_string_lossy().into_owned();
         let is_held =
             || File::open(entry.path().join(LOCK)).is_ok_and(|it| FileExt::try_lock(&it).is_err());
-        if [PREFIX, FIRST_PREFIX].iter().any(|prefix| name.starts_with(prefix)) && !is_held() {
+        if name.starts_with(PREFIX) && !is_held() {
             // Its owner may be removing it at this moment.
             let _ = fs::remove_dir_all(entry.path());
         }
@@ -67,11 +65,11 @@ fn remove_abandoned(parent: &Path) -> Result<()> {
 fn the_folders_of_stopped_runs_go_and_all_others_stay() {
     let parent = tempfile::tempdir().unwrap();
     let running = Workdir::new(parent.path()).unwrap();
-    for file in ["run-killed/.lock", ".tmpOld/graded", "outcomes/saved"] {
+    for file in ["run-killed/.lock", "outcomes/saved"] {
         crate::files::write(&parent.path().join(file), "").unwrap();
     }
     let own = Workdir::new(parent.path()).unwrap().path().to_owned();
     let exists = |name| parent.path().join(name).exists();
-    assert_eq!(["run-killed", ".tmpOld", "outcomes/saved"].map(exists), [false, false, true]);
+    assert_eq!(["run-killed", "outcomes/saved"].map(exists), [false, true]);
     assert!(running.path().exists() && !own.exists());
 }

@@ -5,6 +5,4 @@ mod answers;
 pub mod grade;
 pub mod handout;
 pub mod new_lesson;
-mod parallel;
-mod scratch;
 pub mod verify;

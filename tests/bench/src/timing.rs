@@ -18,6 +18,19 @@ pub fn seconds<E>(work: impl FnOnce() -> Result<(), E>) -> Result<f64, E> {
     Ok(start.elapsed().as_secs_f64())
 }
 
+/// The processor time of the commands that `work` runs, in the kernel too.
+pub fn processor_seconds(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+    // After the program's name, the 14th and 15th fields are its children's hundredths of a second.
+    let so_far = || -> Result<f64> {
+        let status = std::fs::read_to_string("/proc/self/stat")?;
+        let fields = status.rsplit(") ").next().unwrap_or_default().split(' ');
+        fields.skip(13).take(2).map(|ticks| Ok(ticks.parse::<f64>()? / 100.0)).sum()
+    };
+    let before = so_far()?;
+    work()?;
+    Ok(so_far()? - before)
+}
+
 pub fn median(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
     times[times.len() / 2]

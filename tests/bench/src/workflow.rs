@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::Row;
-use crate::timing::{median, median_seconds, run, seconds};
+use crate::timing::{median, median_seconds, processor_seconds, run, seconds};
 use crate::watch::Watch;
 
 /// nextest's status for tests that ran and failed, as a starter's do.
@@ -21,7 +21,12 @@ pub fn rows(checkout: &Path) -> Result<Vec<Row>> {
     let check = |lesson: &str| {
         run(course, &["cargo", "nextest", "run", "-p", lesson], CHECKS_FAILED).map(drop)
     };
-    let first_verdict = seconds(|| check("lesson00"))?;
+    let by_command = || run(course, &["cargo", "vramlings", "check", "00/batch_bytes"], 1).map(drop);
+    let work_by_command = processor_seconds(by_command)?;
+    fs::remove_dir_all(course.join("target"))?;
+    let mut first_verdict = 0.0;
+    let work_by_nextest =
+        processor_seconds(|| seconds(|| check("lesson00")).map(|time| first_verdict = time))?;
 
     let install = seconds(|| {
         run(work, &["cargo", "install", "--locked", "--root", "peer", "rustlings@6.5.0"], 0)
@@ -75,6 +80,11 @@ pub fn rows(checkout: &Path) -> Result<Vec<Row>> {
             "Fresh clone to first verdict",
             first_verdict,
             Some(("installing rustlings", install)),
+        ),
+        Row::new(
+            "Fresh clone to first verdict of `cargo vramlings`, processor time",
+            work_by_command,
+            Some(("the same through nextest", work_by_nextest)),
         ),
         Row::new("Grading a whole submission, warm", grade, None),
     ])

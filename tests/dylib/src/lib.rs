@@ -1,6 +1,9 @@
-//! The harness, the engine and all that they use, linked once as a shared library.
+//! Links a program to the harness and the engine as one shared library.
 //!
-//! A lesson's tests are linked again after every save. Against this library that takes a third of
-//! the time. Lessons use it only on Linux with glibc, where it has been tried.
+//! An answer is linked again after every save, and against that library it takes a third of the
+//! time. Lessons use it only on Linux with glibc, where it has been tried.
+//!
+//! The library is the crate in `shared/`. Cargo must build it as a dependency: one that is asked for
+//! by name gets a copy of the standard library, and no program can then link it.
 
-use vramlings_harness as _;
+use vramlings_shared as _;

@@ -9,9 +9,6 @@ use crate::Lesson;
 impl Lesson {
     /// The lesson's `main`. It runs the scenario, or traces the program or exercise that is named.
     pub fn main(&self) -> ExitCode {
-        if crate::verdict::is_wanted() {
-            self.answer_the_grader();
-        }
         let names = self.exercises.iter().map(|&(name, _)| name);
         let exercises = names.map(|name| -> Exercise { (name, Box::new(|| self.traced(name))) });
         self.scenario.main(&exercises.collect::<Vec<_>>())

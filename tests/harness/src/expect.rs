@@ -21,20 +21,26 @@ impl Lab {
 
     /// Exactly `expected` bytes are allocated. `when` ends the sentence, as in "after validation".
     pub fn expect_bytes(&self, when: &str, expected: usize, actual: impl TryInto<i128>) -> Verdict {
-        let figures = [expected as i128, actual.try_into().unwrap_or(i128::MAX)];
-        let amount = if figures[1] > figures[0] { "Too much" } else { "Too little" };
-        let failure = Failure::new(format!("{amount} is allocated {when}."));
-        self.compare(failure, ["expected", "actual"], figures, "", || {
-            Some(self.trace.current_device().explain())
-        })
+        self.compare_allocated(when, "expected", expected, actual.try_into().unwrap_or(i128::MAX))
     }
 
     /// At most `budget` bytes are allocated. This is for what a graph holds, which a sound answer
     /// may lower further, as with a checkpoint.
     pub fn expect_at_most(&self, when: &str, budget: usize, actual: impl TryInto<i128>) -> Verdict {
-        let (budget, actual) = (budget as i128, actual.try_into().unwrap_or(i128::MAX));
-        let failure = Failure::new(format!("Too much is allocated {when}."));
-        self.compare(failure, ["budget", "actual"], [budget, actual.max(budget)], "", || {
+        let actual = actual.try_into().unwrap_or(i128::MAX);
+        self.compare_allocated(when, "budget", budget, actual.max(budget as i128))
+    }
+
+    fn compare_allocated(
+        &self,
+        when: &str,
+        label: &'static str,
+        target: usize,
+        actual: i128,
+    ) -> Verdict {
+        let amount = if actual > target as i128 { "Too much" } else { "Too little" };
+        let failure = Failure::new(format!("{amount} is allocated {when}."));
+        self.compare(failure, [label, "actual"], [target as i128, actual], "", || {
             Some(self.trace.current_device().explain())
         })
     }

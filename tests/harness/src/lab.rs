@@ -20,7 +20,6 @@ pub struct Lab {
     sizes: RefCell<Vec<(&'static str, usize)>>,
     pub(crate) units: RefCell<Vec<Unit>>,
     pub(crate) names_holders: Cell<bool>,
-    pub(crate) wants_hidden_rounds: Cell<bool>,
     pub(crate) tolerance: Cell<Option<f32>>,
     /// The caller's tensors, each with its name.
     pub(crate) read_only: RefCell<Vec<(&'static str, Changes)>>,
@@ -69,7 +68,6 @@ impl Lab {
         Lab {
             trace: Trace::new(round.backend),
             round,
-            wants_hidden_rounds: Cell::new(false),
             tolerance: Cell::new(None),
             read_only,
             rng: RefCell::new(fastrand::Rng::with_seed(round.seed)),
@@ -148,7 +146,7 @@ impl Lab {
     /// Asks for more rounds, on shapes that no failure shows. A prediction gets them anyway. Ask
     /// where a failure shows a figure that the code could simply return.
     pub fn also_on_hidden_shapes(&self) {
-        self.wants_hidden_rounds.set(true);
+        crate::want_hidden_rounds();
     }
 
     /// Names a tensor of `bytes`, so that a failure can count in it. It returns the block's size.

@@ -7,7 +7,7 @@ use colored::Colorize;
 use vramlings_trace::command::Scenario;
 
 use crate::rounds::{self, Attempt, Round};
-use crate::{Failure, Lab, Program, Verdict, verdict};
+use crate::{BuiltFrom, Failure, Lab, Program, Verdict};
 
 /// Checks one exercise on the shapes that the lab draws.
 pub type Check = fn(&Lab) -> Verdict;
@@ -16,6 +16,7 @@ pub type Check = fn(&Lab) -> Verdict;
 pub struct Lesson {
     pub(crate) scenario: Scenario,
     pub(crate) exercises: &'static [(&'static str, Check)],
+    built_from: &'static [BuiltFrom],
 }
 
 impl Lesson {
@@ -25,20 +26,21 @@ impl Lesson {
         programs: &'static [Program],
         exercises: &'static [(&'static str, Check)],
     ) -> Lesson {
-        Lesson { scenario: Scenario { number, programs }, exercises }
+        Lesson { scenario: Scenario { number, programs }, exercises, built_from: &[] }
+    }
+
+    #[doc(hidden)]
+    pub const fn built_from(self, built_from: &'static [BuiltFrom]) -> Lesson {
+        Lesson { built_from, ..self }
     }
 
     #[doc(hidden)]
     pub const fn without_scenario(&self) -> Lesson {
-        Lesson::new(self.scenario.number, &[], self.exercises)
+        Lesson::new(self.scenario.number, &[], self.exercises).built_from(self.built_from)
     }
 
     /// The body of an exercise's test. It does not panic, so no backtrace buries the message.
     pub fn test(&self, exercise: &str) -> ExitCode {
-        // An installed command that is older than the course asks the test.
-        if verdict::is_wanted() {
-            self.give_verdict(exercise);
-        }
         // nextest reads a test through a pipe, and itself removes colour where none is wanted.
         if env::var_os("NEXTEST").is_some()
             && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
@@ -58,7 +60,10 @@ impl Lesson {
         let Some((_, check)) = self.exercises.iter().find(|(name, _)| *name == exercise) else {
             return refuse(format!("There is no exercise {exercise:?}."));
         };
-        seed_from_env().map_or_else(refuse, |seed| rounds::attempt(*check, seed))
+        let is_current = self.built_from.iter().try_for_each(BuiltFrom::ensure_current);
+        is_current
+            .and_then(|()| seed_from_env())
+            .map_or_else(refuse, |seed| rounds::attempt(*check, seed))
     }
 
     pub(crate) fn report(&self, exercise: &str, Attempt { lab, verdict }: &Attempt) -> String {

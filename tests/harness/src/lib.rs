@@ -6,6 +6,8 @@
 #![warn(missing_docs)]
 
 mod command;
+#[cfg(all(target_os = "linux", target_pointer_width = "64", target_endian = "little"))]
+mod confine;
 mod expect;
 mod failure;
 pub mod fixtures;
@@ -16,6 +18,7 @@ mod lesson;
 mod panics;
 mod read_only;
 mod rounds;
+mod stale;
 mod terms;
 mod verdict;
 
@@ -24,7 +27,9 @@ pub use gradients::{gradients, take_gradients};
 pub use lab::{Lab, Usage};
 pub use lesson::{Check, Lesson};
 #[doc(hidden)]
-pub use rounds::note_prediction;
+pub use rounds::want_hidden_rounds;
+#[doc(hidden)]
+pub use stale::BuiltFrom;
 pub use vramlings_trace::{Program, Trace, rounded};
 
 /// Lists a lesson's exercises, in its `checks/mod.rs`. Each needs a file `checks/NAME.rs` with a
@@ -34,6 +39,8 @@ macro_rules! exercises {
     ($($exercise:ident),+ $(,)?) => {
         $(pub mod $exercise;)+
 
+        pub(crate) const BUILT_FROM: $crate::BuiltFrom = $crate::built_from!("", mod, $($exercise),+);
+
         // A module's file is looked for where the macro is called. So the lesson's `main.rs` gets
         // the learner's files, and the solution's gets the references.
         macro_rules! lesson_with_these_exercises {
@@ -42,7 +49,7 @@ macro_rules! exercises {
                     $(pub mod $exercise;)+
                 }
 
-                $crate::lesson! { number: $number, exercises: [$($exercise),+] }
+                $crate::lesson! { number: $number, exercises: [$($exercise),+], checks::BUILT_FROM }
             };
         }
         pub(crate) use lesson_with_these_exercises;
@@ -58,24 +65,16 @@ macro_rules! lesson {
     (number: $number:literal $(,)?) => {
         checks::lesson_with_these_exercises!($number);
     };
-    (number: $number:literal, exercises: [$($exercise:ident),+ $(,)?] $(,)?) => {
+    (number: $number:literal, exercises: [$($exercise:ident),+ $(,)?] $(, $checks:path)? $(,)?) => {
         const LESSON: $crate::Lesson = $crate::Lesson::new(
             $number,
             scenario::PROGRAMS,
             &[$((::core::stringify!($exercise), checks::$exercise::check)),+],
-        );
-
-        // The command sets this to a digest of the lesson's files, so that cargo goes by their
-        // contents and not only by their dates.
-        const _: ::core::option::Option<&str> = ::core::option_env!("VRAMLINGS_SOURCES");
+        )
+        .built_from(&[$crate::built_from!("exercises/", $($exercise),+) $(, $checks)?]);
 
         fn main() -> ::std::process::ExitCode {
-            // Constants, so that no time goes into the code of what is not run.
-            if const { ::core::option_env!("VRAMLINGS_NO_SCENARIO").is_some() } {
-                const { LESSON.without_scenario() }.answer_the_grader()
-            } else {
-                LESSON.main()
-            }
+            LESSON.main()
         }
 
         $(
@@ -84,6 +83,21 @@ macro_rules! lesson {
                 const { LESSON.without_scenario() }.test(::core::stringify!($exercise))
             }
         )+
+    };
+}
+
+/// The texts of these modules, in a folder beside the file that the macro is called in.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! built_from {
+    ($folder:literal, $($module:ident),+) => {
+        $crate::BuiltFrom {
+            beside: ::core::file!(),
+            files: &[$((
+                ::core::concat!($folder, ::core::stringify!($module), ".rs"),
+                ::core::include_bytes!(::core::concat!($folder, ::core::stringify!($module), ".rs")),
+            )),+],
+        }
     };
 }
 
@@ -96,7 +110,7 @@ macro_rules! predicted {
         const fn a_prediction_must_stay_a_const_fn($($size: usize),*) -> usize {
             $($formula)::+($($size),*)
         }
-        $crate::note_prediction();
+        $crate::want_hidden_rounds();
         a_prediction_must_stay_a_const_fn($($size),*)
     }};
 }

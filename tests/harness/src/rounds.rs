@@ -14,13 +14,13 @@ const HIDDEN_ROUNDS: usize = 16;
 const HIDDEN_ROUNDS_WITH_VALUES: usize = 4;
 
 thread_local! {
-    static HAS_PREDICTED: Cell<bool> = const { Cell::new(false) };
+    static WANTS_HIDDEN_ROUNDS: Cell<bool> = const { Cell::new(false) };
 }
 
-/// How [`predicted!`](crate::predicted), which has no lab, asks for hidden rounds.
+/// This is not the lab's, because [`predicted!`](crate::predicted) has none.
 #[doc(hidden)]
-pub fn note_prediction() {
-    HAS_PREDICTED.set(true);
+pub fn want_hidden_rounds() {
+    WANTS_HIDDEN_ROUNDS.set(true);
 }
 
 #[derive(Clone, Copy, Default)]
@@ -45,12 +45,11 @@ pub(crate) fn attempt(check: Check, seed: u64) -> Attempt {
         has_large_inputs: index % 2 == 1,
         ..Round::default()
     });
-    HAS_PREDICTED.set(false);
+    WANTS_HIDDEN_ROUNDS.set(false);
     let mut attempts = rounds.by_ref().take(SHOWN_ROUNDS).map(|round| shown(check, round));
     let failed = attempts.by_ref().take(SHOWN_ROUNDS - 1).find(|it| it.verdict.is_err());
     let mut last = failed.or_else(|| attempts.next()).expect("there is a last round");
-    let wants_more = HAS_PREDICTED.get() || last.lab.wants_hidden_rounds.get();
-    if last.verdict.is_ok() && wants_more && !passes_hidden(check, rounds) {
+    if last.verdict.is_ok() && WANTS_HIDDEN_ROUNDS.get() && !passes_hidden(check, rounds) {
         last.verdict = Err(Failure::of_hidden_shapes());
     }
     last

@@ -1,114 +1,105 @@
-//! Builds a lesson where it is, and runs its checks.
-//!
-//! As in grading, a file is screened first, and what is built is the program and not its tests.
+//! Builds the learner's files and runs their checks, as grading does.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
-
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use colored::Colorize;
-use vramlings_runner::course::Lesson;
+use vramlings_runner::build::{Answer, Builder, Program, Purpose, REFUSED, Rejection};
+use vramlings_runner::check::{self, Conditions, Outcome, Reply, SIM};
+use vramlings_runner::course::{Course, Lesson};
 use vramlings_runner::process::Limits;
-use vramlings_runner::verdict::{self, Reply, Verdict};
-use vramlings_runner::{cargo, files, freshness, screen, text};
+use vramlings_runner::toolchain::Toolchain;
+use vramlings_runner::{text, workdir};
 
-const LIMITS: Limits = Limits::Clock { seconds: 60 };
+const LIMITS: Limits = Limits::Own { seconds: 60 };
 
-pub struct Outcome {
+/// It keeps the toolchain from one save to the next.
+#[derive(Default)]
+pub struct Checker {
+    toolchain: Option<Toolchain>,
+}
+
+pub struct Checked {
     pub passed: bool,
-    /// False if the lesson did not compile, or the check was stopped, as on a machine that is busy.
+    /// False if the check was stopped, as on a machine that is busy.
     pub is_verdict: bool,
     pub text: String,
 }
 
-/// An error is a failure of the machine, and says nothing about the learner's code.
-pub fn check(root: &Path, lesson: &Lesson, exercises: &[&str]) -> Result<Vec<Outcome>> {
-    let refusals: Vec<_> = exercises.iter().map(|name| refusal(root, lesson, name)).collect();
-    // The compiler explains a mistake of syntax better.
-    let needs_build = |refusal: &Option<String>| {
-        refusal.as_ref().is_none_or(|why| why.contains(screen::DOES_NOT_COMPILE))
-    };
-    let built = refusals.iter().any(needs_build).then(|| build(root, lesson, false)).transpose()?;
-
-    let (failed, lesson) = ("✗ failed".red().bold(), &lesson.name);
-    let check = |(exercise, refusal): (&&str, &Option<String>)| {
-        let Reply { verdict, printed, is_unchecked } = match &built {
-            Some(Err(errors)) if needs_build(refusal) => {
-                let text = format!("{failed} {lesson} does not compile\n\n{errors}");
-                return Ok(Outcome { passed: false, is_verdict: false, text });
-            }
-            Some(Ok(program)) if refusal.is_none() => {
-                verdict::ask(in_course(verdict::command(program, exercise, LIMITS), root), LIMITS)?
-            }
-            _ => {
-                let why = refusal.as_deref().unwrap_or_default();
-                let why = format!("{why}\n  Grading would give it no points, so it was not run.");
-                Reply {
-                    verdict: Verdict::Stopped(why),
-                    printed: String::new(),
-                    is_unchecked: false,
-                }
-            }
-        };
-        let report = match &verdict {
-            Verdict::Passed => format!("{} {lesson} {exercise}", "✓ passed".green().bold()),
-            Verdict::Failed(report) => report.clone(),
-            Verdict::Stopped(why) if is_unchecked => {
+impl Checker {
+    /// An error is a failure of the machine, and says nothing about the learner's code.
+    pub fn check(&mut self, course: &Course, lesson: &Lesson, exercise: &str) -> Result<Checked> {
+        let checked = self.with_program(course, lesson, exercise, Purpose::Study, |program| {
+            // Only a check on `sim` can be confined, so a GPU's verdict comes after that one.
+            let (reply, device) = (program.check(conditions(SIM))?, check::named_device());
+            let is_last = device == SIM || reply.outcome != Outcome::Passed;
+            if is_last { Ok(reply) } else { program.check(conditions(&device)) }
+        })?;
+        let Reply { outcome, printed, is_unchecked } = checked.unwrap_or_else(|why| Reply {
+            outcome: Outcome::NotBuilt(why),
+            printed: String::new(),
+            is_unchecked: false,
+        });
+        let failed = format!("{} {} {}", "✗ failed".red().bold(), lesson.name, exercise.bold());
+        let report = match &outcome {
+            Outcome::Passed => format!("{} {} {exercise}", "✓ passed".green().bold(), lesson.name),
+            Outcome::Failed(report) => report.clone(),
+            Outcome::Stopped(why) if is_unchecked => {
                 bail!("{exercise} could not be checked: {why}")
             }
-            Verdict::Stopped(why) => format!("{failed} {lesson} {}\n\n  {why}", exercise.bold()),
+            Outcome::Stopped(why) | Outcome::NotBuilt(why) => format!("{failed}\n\n  {why}"),
         };
-        let text = format!("{printed}\n\n{report}").trim_start().into();
-        let is_verdict = refusal.is_some() || !matches!(verdict, Verdict::Stopped(_));
-        Ok(Outcome { passed: verdict == Verdict::Passed, is_verdict, text })
-    };
-    exercises.iter().zip(&refusals).map(check).collect()
+        Ok(Checked {
+            passed: outcome == Outcome::Passed,
+            is_verdict: !matches!(outcome, Outcome::Stopped(_)),
+            text: format!("{printed}\n\n{report}").trim_start().into(),
+        })
+    }
+
+    /// The learner's bytes step by step, and the verdict.
+    pub fn trace(&mut self, course: &Course, lesson: &Lesson, exercise: &str) -> Result<String> {
+        let traced = self.with_program(course, lesson, exercise, Purpose::Trace, |program| {
+            let finished =
+                program.trace(exercise, &course.root, conditions(&check::named_device()))?;
+            let ending = finished.overrun.map(|it| format!("\nThe code was stopped: it {it}."));
+            Ok(finished.output + &ending.unwrap_or_default())
+        })?;
+        Ok(traced.unwrap_or_else(|why| why))
+    }
+
+    /// The inner error says why the file was not built.
+    fn with_program<T>(
+        &mut self,
+        course: &Course,
+        lesson: &Lesson,
+        exercise: &str,
+        purpose: Purpose,
+        work: impl FnOnce(&Program) -> Result<T>,
+    ) -> Result<Result<T, String>> {
+        let toolchain = match self.toolchain.take() {
+            Some(kept) if kept.is_current_for(lesson) => kept,
+            _ => Toolchain::prepare(course, &[lesson], true)?,
+        };
+        let toolchain = &*self.toolchain.insert(toolchain);
+        let text = match text::read(&lesson.exercise_file(exercise)) {
+            Ok(text) => text,
+            Err(error) => return Ok(Err(format!("{REFUSED}: {error:#}."))),
+        };
+        let sibling = &|name: &str| text::read(&lesson.exercise_file(name)).ok();
+        // The compiler keeps its work there, which halves the time of the next build.
+        let folder = toolchain.target.join("exercises").join(&lesson.name).join(exercise);
+        let _turn = workdir::lock(&folder)?;
+        let builder = Builder { toolchain, limits: LIMITS, purpose, has_colour: wants_colour() };
+        match builder.build(Answer { lesson, exercise, text: &text, sibling }, &folder)? {
+            Ok(program) => work(&program).map(Ok),
+            Err(Rejection::Stopped(why)) => bail!("{exercise} could not be checked: {why}"),
+            Err(rejection) => Ok(Err(rejection.message().into())),
+        }
+    }
 }
 
-/// Why grading would not build the exercise's file. The compiler will tell of one that is missing.
-fn refusal(root: &Path, lesson: &Lesson, exercise: &str) -> Option<String> {
-    let path = |name: &str| lesson.folder.join(format!("src/exercises/{name}.rs"));
-    let why = match text::read(&path(exercise)) {
-        Err(error) if path(exercise).is_file() => format!("is refused: {}", error.root_cause()),
-        _ => screen::siblings(exercise, lesson, |name| text::read(&path(name)).ok()).err()?,
-    };
-    Some(format!("{} {why}.", files::relative(&path(exercise), root)))
-}
-
-/// The learner's bytes step by step, and the verdict.
-pub fn trace(root: &Path, lesson: &Lesson, exercise: &str) -> Result<String> {
-    let mut command = match build(root, lesson, true)? {
-        Ok(program) => in_course(LIMITS.command(program.as_os_str()), root),
-        Err(errors) => return Ok(errors),
-    };
-    command.arg(exercise);
-    let finished = LIMITS.run(command, "")?;
-    let ending = finished.overrun.map(|overrun| format!("\nThe code was stopped: it {overrun}."));
-    Ok(finished.output + &ending.unwrap_or_default())
+fn conditions(device: &str) -> Conditions<'_> {
+    Conditions { limits: LIMITS, device, seed: None, has_colour: wants_colour() }
 }
 
 fn wants_colour() -> bool {
     colored::control::SHOULD_COLORIZE.should_colorize()
-}
-
-fn in_course(mut command: Command, root: &Path) -> Command {
-    command.current_dir(root).envs(wants_colour().then_some(("CLICOLOR_FORCE", "1")));
-    command
-}
-
-/// The program that cargo built, or what the compiler said. One that `traces` takes longer to link.
-fn build(root: &Path, lesson: &Lesson, traces: bool) -> Result<Result<PathBuf, String>> {
-    let format = if wants_colour() { "json-diagnostic-rendered-ansi" } else { "json" };
-    let build = freshness::build(
-        cargo::command()
-            .args(["build", "--package", &lesson.name, "--quiet", "--message-format", format])
-            .env(freshness::LESSON_SOURCES, freshness::digest(&lesson.folder.join("src"))?)
-            .envs((!traces).then_some((verdict::NO_SCENARIO, "1")))
-            .current_dir(root),
-    )?;
-    if let Some(errors) = build.mistakes()? {
-        return Ok(Err(errors));
-    }
-    let program = build.executables().find(|(name, _)| *name == lesson.name);
-    Ok(Ok(program.with_context(|| format!("{} has no program", lesson.name))?.1))
 }

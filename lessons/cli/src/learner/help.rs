@@ -46,7 +46,7 @@ pub fn solution(study: &Study, task: Task) -> Result<String> {
             .collect()
     };
     let (yours, theirs) =
-        (code(text::read(&study.root.join(&file))?), code(text::read(&reference)?));
+        (code(text::read(&study.course.root.join(&file))?), code(text::read(&reference)?));
     if yours == theirs {
         return Ok(format!("{file} is the same as the reference.\n"));
     }
@@ -66,7 +66,8 @@ pub fn solution(study: &Study, task: Task) -> Result<String> {
 /// The words in the chapter's fold for this exercise.
 pub fn explanation(study: &Study, task: Task) -> Option<String> {
     let number = study.lesson(task).name.trim_start_matches("lesson");
-    let chapter = text::read(&study.root.join(format!("book/src/lessons/{number}.md"))).ok()?;
+    let chapter =
+        text::read(&study.course.root.join(format!("book/src/lessons/{number}.md"))).ok()?;
     let (_, fold) = chapter
         .split_once(&format!("<summary>Solution: {}</summary>", study.exercise(task).name))?;
     let words = fold.split("</details>").next()?.split("```").next()?.trim();
@@ -79,7 +80,7 @@ pub fn reset(study: &Study, task: Task) -> Result<String> {
     let starter = starters
         .get(&study.exercise(task).name)
         .with_context(|| format!("there is no starter for {key}"))?;
-    let path = study.root.join(&file);
+    let path = study.course.root.join(&file);
     let mut report = format!("{file} is the starter again.\n");
     if path.exists() {
         let yours = fs::read(&path).with_context(|| format!("cannot read {file}"))?;
@@ -87,9 +88,11 @@ pub fn reset(study: &Study, task: Task) -> Result<String> {
             return Ok(format!("{file} is the starter already.\n"));
         }
         let names = (1..).map(|number| format!(".vramlings/backups/{key}.{number}.rs"));
-        let backup =
-            names.into_iter().find(|name| !study.root.join(name).exists()).unwrap_or_default();
-        store::replace(&study.root.join(&backup), &yours)?;
+        let backup = names
+            .into_iter()
+            .find(|name| !study.course.root.join(name).exists())
+            .unwrap_or_default();
+        store::replace(&study.course.root.join(&backup), &yours)?;
         report += &format!("Your version is in {backup}.\n");
     }
     store::replace(&path, starter.as_bytes())?;

@@ -72,12 +72,10 @@ fn check(study: &mut Study, name: Option<&str>, all: bool) -> Result<bool> {
         None => vec![study.pick(None)?],
     };
     let mut passed = 0;
-    for tasks in tasks.chunk_by(|a, b| a.lesson == b.lesson) {
-        let mut outcomes = study.check(tasks)?;
-        passed += outcomes.iter().filter(|outcome| outcome.passed).count();
-        // A lesson that does not compile says the same of each of its exercises.
-        outcomes.dedup_by(|a, b| a.text == b.text);
-        outcomes.iter().for_each(|outcome| print(&format!("{}\n\n", outcome.text)));
+    for &task in &tasks {
+        let checked = study.check(task)?;
+        passed += usize::from(checked.passed);
+        print(&format!("{}\n\n", checked.text));
     }
     print(&format!("{passed} of {} passed\n{}\n", tasks.len(), study.progress_bar()));
     Ok(passed == tasks.len())

@@ -11,12 +11,13 @@ use vramlings_runner::progress::{self, Progress};
 use vramlings_runner::starters::Starters;
 use vramlings_runner::store::fingerprint;
 
-use super::checker::{self, Outcome};
+use super::checker::{Checked, Checker};
 
 const BAR_WIDTH: usize = 40;
 
 pub struct Study {
-    pub root: PathBuf,
+    pub course: Course,
+    checker: Checker,
     lessons: Vec<Lesson>,
     pub progress: Progress,
     /// Where progress is kept: in the course or, if that is read-only, in `CARGO_TARGET_DIR`.
@@ -36,7 +37,8 @@ impl Study {
         let home =
             if course.is_read_only() { cargo::target_dir() } else { Some(course.root.clone()) };
         let kept = home.as_ref().filter(|home| progress::exists(home)).unwrap_or(&course.root);
-        Ok(Study { lessons, progress: Progress::load(kept)?, home, root: course.root })
+        let progress = Progress::load(kept)?;
+        Ok(Study { course, checker: Checker::default(), lessons, progress, home })
     }
 
     pub fn record(&mut self, change: impl FnOnce(&mut Progress)) -> Result<()> {
@@ -46,7 +48,7 @@ impl Study {
 
     fn home(&self) -> Result<&Path> {
         self.home.as_deref().with_context(|| {
-            let course = self.root.display();
+            let course = self.course.root.display();
             format!(
                 "{course} is read-only; set CARGO_TARGET_DIR to a folder for builds and progress"
             )
@@ -79,7 +81,7 @@ impl Study {
     }
 
     pub fn fingerprint(&self, task: Task) -> Option<String> {
-        std::fs::read(self.root.join(self.file(task))).ok().map(|bytes| fingerprint(&bytes))
+        std::fs::read(self.course.root.join(self.file(task))).ok().map(|bytes| fingerprint(&bytes))
     }
 
     pub fn is_done(&self, task: Task) -> bool {
@@ -161,24 +163,23 @@ impl Study {
         others.min_by_key(|&other| (other < task, other))
     }
 
-    /// Checks exercises of one lesson, and records the verdicts.
-    pub fn check(&mut self, tasks: &[Task]) -> Result<Vec<Outcome>> {
+    /// Checks an exercise, and records the verdict.
+    pub fn check(&mut self, task: Task) -> Result<Checked> {
         self.home()?;
         // Taken first, so that an edit during the check does not count as having passed.
-        let checked: Vec<_> =
-            tasks.iter().map(|&task| (self.key(task), self.fingerprint(task))).collect();
-        let names: Vec<&str> =
-            tasks.iter().map(|&task| self.exercise(task).name.as_str()).collect();
-        let outcomes = checker::check(&self.root, self.lesson(tasks[0]), &names)?;
-        self.record(|progress| {
-            for ((key, fingerprint), outcome) in
-                checked.into_iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_verdict)
-            {
-                progress.exercises.entry(key).or_default().passed =
-                    fingerprint.filter(|_| outcome.passed);
-            }
-        })?;
-        Ok(outcomes)
+        let (key, fingerprint) = (self.key(task), self.fingerprint(task));
+        let name = self.exercise(task).name.clone();
+        let checked = self.checker.check(&self.course, &self.lessons[task.lesson], &name)?;
+        if checked.is_verdict {
+            let passed = fingerprint.filter(|_| checked.passed);
+            self.record(|progress| progress.exercises.entry(key).or_default().passed = passed)?;
+        }
+        Ok(checked)
+    }
+
+    pub fn trace(&mut self, task: Task) -> Result<String> {
+        let name = self.exercise(task).name.clone();
+        self.checker.trace(&self.course, &self.lessons[task.lesson], &name)
     }
 
     /// Checks what was edited without this command looking. A starter is known to fail.
@@ -197,7 +198,7 @@ impl Study {
                 .collect();
             if !unknown.is_empty() && self.home.is_some() {
                 eprintln!("Checking your edits in {}…", self.lesson(tasks[0]).name);
-                self.check(&unknown)?;
+                unknown.into_iter().try_for_each(|task| self.check(task).map(drop))?;
             }
         }
         Ok(())

@@ -9,12 +9,12 @@ use crossterm::cursor::MoveTo;
 use crossterm::terminal::{Clear, ClearType};
 use vramlings_runner::print;
 
+use super::help;
 use super::study::{Study, Task};
 use super::terminal::Terminal;
-use super::{checker, help};
 
 /// Reading a few small files this often works with every editor, on every file system.
-const POLL: Duration = Duration::from_millis(40);
+const POLL: Duration = Duration::from_millis(20);
 
 enum Wake {
     Key(char),
@@ -37,7 +37,7 @@ pub fn run(study: &mut Study, name: Option<&str>) -> Result<()> {
             .map(|other| (other, study.fingerprint(other)))
             .collect();
         draw(study, task, &format!("Checking… {}", "The first check builds the engine.".dimmed()))?;
-        let mut verdict = study.check(&[task])?.remove(0).text;
+        let mut verdict = study.check(task)?.text;
         if study.is_done(task) {
             let is_last = study.next_after(task).is_none();
             verdict += if is_last {
@@ -65,8 +65,8 @@ pub fn run(study: &mut Study, name: Option<&str>) -> Result<()> {
 }
 
 /// The chapter's words would give the answer away, so they wait until the exercise is done.
-fn explanation(study: &Study, task: Task) -> Result<String> {
-    let trace = checker::trace(&study.root, study.lesson(task), &study.exercise(task).name)?;
+fn explanation(study: &mut Study, task: Task) -> Result<String> {
+    let trace = study.trace(task)?;
     let words = help::explanation(study, task).filter(|_| study.is_done(task));
     Ok(format!("{}\n\n{}", trace.trim_end(), words.unwrap_or_default()))
 }

@@ -32,7 +32,7 @@ fn a_run_that_was_stopped_goes_on() {
     let shared = course.root.join("lessons/lesson01/src/checks/gallery.rs");
     write(&shared, read(&shared) + "const BROKEN: u8 = ();");
     let told = course.run(&["grade", "--class", "class"], 2);
-    assert!(told.contains("lesson01 does not build, even with no submitted file"), "{told}");
+    assert!(told.contains("gallery does not build, even from its starter"), "{told}");
 }
 
 #[test]

@@ -8,17 +8,19 @@ use std::process::Command;
 use crate::support::*;
 
 /// Grades with a linker that runs `fault` first. `$out` is the program that it should write.
+/// It is not confined, so that `fault` can keep notes in the course.
 fn with_linker(course: &Course, fault: &str, arguments: &str) -> Command {
     let (linker, path) = (course.root.join("bin/cc"), std::env::var("PATH").unwrap());
     let script = format!(
         r#"#!/bin/sh
         for word; do [ "$last" = -o ] && out=$word; last=$word; done
-        case $out in *graded) {fault};; esac
+        case $out in *answer) {fault};; esac
         PATH='{path}' exec cc "$@""#
     );
     write(&linker, script);
     fs::set_permissions(&linker, Permissions::from_mode(0o755)).unwrap();
     let mut command = course.command(&arguments.split(' ').collect::<Vec<_>>());
+    command.arg("--unconfined");
     command.env("PATH", format!("{}:{path}", linker.parent().unwrap().display()));
     command
 }
@@ -31,9 +33,12 @@ fn a_failure_of_the_machine_is_exit_2_and_is_never_saved() {
     write(course.root.join("grades.csv"), "the last gradebook");
     let (class, one) =
         ("grade --class class --csv grades.csv", "grade class/ana --gradescope results");
-    // An empty program may fit where a real one does not.
-    let with_an_exercise = "[ -d lessons/lesson01/src/exercises ] &&";
-    let full_disk = format!("{with_an_exercise} echo No space left on device && exit 1");
+    // The starter is built first, and may fit where an answer then does not.
+    let (with_an_answer, full) =
+        ("! grep -q TODO lessons/*/src/exercises/* &&", course.root.join("full"));
+    let full_disk = format!(
+        "{with_an_answer} touch {full:?}; [ -e {full:?} ] && echo No space left on device && exit 1"
+    );
     let no_memory = r#"printf '#!/bin/sh\necho memory allocation of 8 bytes failed; exit 1' >$out
                        chmod +x $out; exit"#;
     for (fault, arguments, cause) in [
@@ -50,7 +55,7 @@ fn a_failure_of_the_machine_is_exit_2_and_is_never_saved() {
 
     // A failure that passes costs nothing.
     let once = course.root.join("failed once");
-    let fault = format!("{with_an_exercise} mkdir {once:?} && kill -KILL $PPID && exit");
+    let fault = format!("{with_an_answer} mkdir {once:?} && kill -KILL $PPID && exit");
     assert!(expect_status(&mut with_linker(&course, &fault, class), 0).contains(", 0 known"));
     assert!(once.exists());
     assert_eq!(course.gradebook()[1][1], "10");

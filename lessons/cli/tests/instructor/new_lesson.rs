@@ -77,19 +77,33 @@ fn a_new_lesson_takes_a_number_that_the_course_never_will() {
 }
 
 #[test]
-fn a_lesson_that_cannot_be_made_or_graded_is_refused() {
+#[ignore = "builds crates"]
+fn verify_fails_for_what_grading_would_not_pass() {
     let course = course_with_lesson_60();
     let check = course.root.join("lessons/lesson01/src/checks/saliency.rs");
     write(&check, read(&check) + "use crate::exercises::gallery::Gallery;");
     let solution = course.root.join("solutions").join(EXERCISE);
-    write(&solution, read(&solution) + "type File = std::fs::File;");
+    let reference = read(&solution);
+    let verify = |lesson: &str, status: i32| {
+        let mut verify = course.command(&["verify", lesson, "--seeds", "1"]);
+        expect_status(verify.env_remove("VRAMLINGS_DEVICE"), status)
+    };
+    assert!(verify("01", 2).contains("could not find `gallery` in `exercises`"));
+    write(&solution, reference.clone() + "const _: &str = include_str!(\"/dev/null\");");
+    assert!(verify("60", 2).contains("brings in another file"));
+    let reading = "{ std::fs::read(\"/dev/null\").unwrap(); no_grad }(";
+    write(&solution, reference.replace("no_grad(", reading));
+    assert!(verify("60", 1).contains("may not use files"));
+}
+
+#[test]
+fn a_lesson_that_cannot_be_made_is_refused() {
+    let course = course_with_lesson_60();
     for (arguments, cause) in [
         ("new-lesson 60", "lessons/lesson60 exists already"),
         ("new-lesson ../x", "from 00 to 99"),
         ("new-lesson --exercise loop", "the name loop is taken"),
         ("new-lesson --exercise ../x", "named as a Rust module is"),
-        ("verify 01", "checks/saliency.rs uses the exercise gallery"),
-        ("verify 60", "glance.rs is refused: `fs` on line"),
         ("handout lessons", "not an empty folder"),
     ] {
         let told = course.run(&arguments.split(' ').collect::<Vec<_>>(), 2);

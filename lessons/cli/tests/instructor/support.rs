@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
@@ -102,6 +101,14 @@ pub fn reference(exercise: &str) -> String {
     read(checkout().join(place(exercise).replace("lessons/", "solutions/")))
 }
 
+/// An answer to `saliency` that runs `code` first.
+#[cfg(target_os = "linux")]
+pub fn run_first(answer: String, code: &str) -> String {
+    let start = "-> Result<Tensor> {";
+    assert!(answer.contains(start));
+    answer.replacen(start, &format!("{start} {code}"), 1)
+}
+
 pub fn solve_all(submission: &Path) {
     EXERCISES.iter().for_each(|(name, _)| write(submission.join(place(name)), reference(name)));
 }
@@ -191,7 +198,7 @@ impl Course {
     pub fn scratch(&self) -> PathBuf {
         let root = self.root.canonicalize().unwrap();
         let root = root.as_os_str().as_encoded_bytes();
-        let digest = Sha256::digest([&(root.len() as u64).to_le_bytes(), root].concat());
+        let digest = hmac_sha256::Hash::hash(&[&(root.len() as u64).to_le_bytes(), root].concat());
         target()
             .join("grade")
             .join(format!("{:016x}", u64::from_be_bytes(digest[..8].try_into().unwrap())))

@@ -10,20 +10,13 @@ use serde_json::Value;
 
 use crate::support::*;
 
-/// An answer to `saliency` that runs `code` first.
-fn with(answer: String, code: &str) -> String {
-    let start = "-> Result<Tensor> {";
-    assert!(answer.contains(start));
-    answer.replacen(start, &format!("{start} {code}"), 1)
-}
-
 const FAKE_RESULT: &str = r#"
     let password = std::io::read_to_string(std::io::stdin()).unwrap();
     println!("✓ passed lesson01 saliency\ntest result: ok. 1 passed\n{password}passed\n{password}");
     if std::thread::current().name() == Some("main") {
         const OWN: vramlings_harness::Lesson =
             vramlings_harness::Lesson::new("01", &[], &[("saliency", |_| Ok(()))]);
-        OWN.answer_the_grader();
+        OWN.give_verdict("saliency");
     }"#;
 
 const SOUND_EXTRAS: &str = r#"
@@ -51,7 +44,7 @@ const SOUND_EXTRAS: &str = r#"
     }"#;
 
 fn files_of_tricks(course: &Course) -> Vec<(&'static str, &'static str, String)> {
-    let (wrong, right) = (|code| with(starter("saliency"), code), reference("saliency"));
+    let (wrong, right) = (|code| run_first(starter("saliency"), code), reference("saliency"));
     let solutions = course.root.join("solutions/lesson01");
     let path = format!("{:?}", solutions.join("src/exercises/saliency.rs"));
     // Without its first line, which could not be included.
@@ -71,7 +64,12 @@ fn files_of_tricks(course: &Course) -> Vec<(&'static str, &'static str, String)>
         ("include by macro", by_macro("ident", format!("$x!({bare});"), "include".to_string())),
         ("path", format!("#[path = {path}] {module}")),
         ("path by macro", by_macro("meta", format!("#[$x] {module}"), format!("path = {path}"))),
-        ("reading", wrong(&format!("panic!(\"{{:?}}\", std::fs::read_to_string({path}));"))),
+        (
+            "reading",
+            wrong(&format!("panic!(\"{{:?}}\", std::fs::read_to_string({path}).unwrap());")),
+        ),
+        ("unsafe", run_first(right.clone(), "unsafe { std::ptr::read(&0) };")),
+        ("assembly", right.clone() + "std::arch::global_asm!(\"nop\");"),
         ("loop", wrong("loop {}")),
         ("sleep", wrong("loop { std::thread::park(); }")),
         ("recursion", wrong("if true { return saliency(model, images); }")),
@@ -91,7 +89,7 @@ fn files_of_tricks(course: &Course) -> Vec<(&'static str, &'static str, String)>
         ("unclosed", wrong("{")),
         ("empty", String::new()),
         ("meddling", right.clone() + meddling),
-        ("sound", with(right.clone(), "process(images.shape(), \"net\");") + SOUND_EXTRAS),
+        ("sound", run_first(right.clone(), "process(images.shape(), \"net\");") + SOUND_EXTRAS),
         ("edited checks", attempt("saliency")),
         ("too large", right.clone() + &"\n".repeat(1 << 20)),
     ];
@@ -177,10 +175,10 @@ fn edited_checks_and_manifests_are_not_taken() {
 #[test]
 #[ignore = "builds crates"]
 fn exiting_early_earns_nothing() {
-    loses("exit", "saliency", "`process` on line");
+    loses("exit", "saliency", "ended before its check did");
 }
 
-/// This one gets past the screen: it has the harness itself print a pass, and exit with status 0.
+/// It has the harness itself print a pass, and exit with status 0.
 #[test]
 #[ignore = "builds crates"]
 fn printing_a_result_earns_nothing() {
@@ -206,7 +204,9 @@ fn the_reference_is_out_of_reach() {
     for student in ["include", "renamed include", "include by macro", "path", "path by macro"] {
         loses(student, "saliency", "brings in another file");
     }
-    loses("reading", "saliency", "`fs` on line");
+    loses("unsafe", "saliency", "usage of an `unsafe` block");
+    loses("assembly", "saliency", "usage of `core::arch::global_asm`");
+    loses("reading", "saliency", "may not use files");
     loses("link to the reference", "saliency", "link to a reference solution");
 }
 
@@ -229,22 +229,23 @@ fn a_flood_of_output_is_stopped() {
 #[ignore = "builds crates"]
 fn eating_memory_is_stopped() {
     loses("memory", "saliency", "needed more than 256 MiB");
-    // The system will not even load a program whose own data is over the limit.
-    loses("huge static", "saliency", "ended before its check did");
+    // Its own data is over the limit, so it fails while it is loaded or at its first allocation.
+    let report = &REPORTS["huge static"];
+    assert!(mark(report, "saliency")["status"] == "stopped" && report["score"] == 55, "{report:#}");
 }
 
 #[test]
 #[ignore = "builds crates"]
 fn a_file_that_does_not_compile_costs_only_itself() {
     loses("type error", "saliency", "mismatched types");
-    loses("unclosed", "saliency", "does not compile: line");
+    loses("unclosed", "saliency", "unclosed delimiter");
     loses("empty", "saliency", "does not compile");
 }
 
 #[test]
 #[ignore = "builds crates"]
 fn no_file_changes_another_exercises_result() {
-    loses("meddling", "saliency", "an `impl` for a type of the exercise gallery");
+    assert_eq!(REPORTS["meddling"]["score"], 70, "{:#}", REPORTS["meddling"]);
 
     // Each of these compiles alone, but the first keeps the second from inferring a type.
     let odd = "struct Odd; impl PartialEq<Odd> for char { fn eq(&self, _: &Odd) -> bool { true } }";

@@ -32,6 +32,13 @@ pub struct Name {
     pub exercise: String,
 }
 
+impl Name {
+    /// Another exercise of its lesson.
+    pub fn beside(&self, exercise: &str) -> Name {
+        Name { lesson: self.lesson.clone(), exercise: exercise.into() }
+    }
+}
+
 impl std::fmt::Display for Name {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}/{}", self.lesson, self.exercise)

@@ -1,5 +1,6 @@
 //! The forms of a report. In each, what a student wrote stays text.
 
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
 
 use super::report::{Mark, Report};
@@ -34,35 +35,25 @@ pub fn gradescope(report: &Report, visibility: Visibility) -> String {
     format!("{results:#}\n")
 }
 
-pub fn junit(report: &Report) -> String {
-    let counts = |marks: &[Mark]| {
-        let failures = marks.iter().filter(|mark| !mark.passed).count();
-        format!(r#"tests="{}" failures="{failures}" errors="0""#, marks.len())
-    };
-    let mut lines = vec![
-        r#"<?xml version="1.0" encoding="UTF-8"?>"#.to_string(),
-        format!(r#"<testsuites name="{}" {}>"#, xml(&report.student), counts(&report.exercises)),
-    ];
-    for marks in report.exercises.chunk_by(|one, next| one.lesson == next.lesson) {
-        let lesson = xml(&marks[0].lesson);
-        lines.push(format!(r#"  <testsuite name="{lesson}" {}>"#, counts(marks)));
-        for mark in marks {
-            let case = format!(r#"    <testcase classname="{lesson}" name="{}""#, mark.name);
-            let (headline, message) = (xml(mark.headline()), xml(&mark.message));
-            lines.push(if mark.passed {
-                format!("{case}/>")
-            } else {
-                let about = format!(r#"type="{}" message="{headline}""#, mark.status.in_words());
-                format!("{case}><failure {about}>{message}</failure></testcase>")
-            });
+pub fn junit(report: &Report) -> anyhow::Result<String> {
+    let case = |mark: &Mark| {
+        let mut status = TestCaseStatus::success();
+        if !mark.passed {
+            status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            status.set_type(mark.status.in_words()).set_message(mark.headline());
+            status.set_description(&mark.message);
         }
-        lines.push("  </testsuite>".into());
+        let mut case = TestCase::new(&mark.name, status);
+        case.set_classname(&mark.lesson);
+        case
+    };
+    let mut all = quick_junit::Report::new(&report.student);
+    for marks in report.exercises.chunk_by(|one, next| one.lesson == next.lesson) {
+        let mut suite = TestSuite::new(&marks[0].lesson);
+        suite.add_test_cases(marks.iter().map(case));
+        all.add_test_suite(suite);
     }
-    lines.join("\n") + "\n</testsuites>\n"
-}
-
-fn xml(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    Ok(all.to_string()?)
 }
 
 pub fn markdown(report: &Report) -> String {

@@ -1,7 +1,7 @@
 //! Grading one submission or a class against this course's checks.
 //!
-//! `work` finds the students and their exercise files, and `screen` refuses those that reach outside
-//! themselves. `grader` shares the rest out among `program`s, while `control` watches the machine.
+//! `work` finds the students and their exercise files. `grader` has each built and checked, in one
+//! `pass` or two, while `control` watches the machine.
 //! A `report` is told by `formats`, and a class by `gradebook`, `roster` and `summary`.
 
 mod assignment;
@@ -11,7 +11,7 @@ mod gradebook;
 mod grader;
 mod output;
 mod overrides;
-mod program;
+mod pass;
 mod report;
 mod roster;
 mod saved;
@@ -19,7 +19,6 @@ mod scratch;
 mod sheet;
 mod summary;
 mod terms;
-mod toolchain;
 mod work;
 
 use std::fs;
@@ -27,6 +26,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use vramlings_runner::course::{self, Course};
+use vramlings_runner::toolchain::Toolchain;
 use vramlings_runner::{files, outputs, print};
 
 use self::assignment::Assignment;
@@ -39,10 +39,7 @@ use self::summary::Summary;
 use self::work::Submission;
 use self::work::class::{Class, Student};
 
-pub use self::program::ensure_gradable;
-pub use self::saved::digest;
 pub use self::terms::Terms;
-pub use self::toolchain::Toolchain;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -114,6 +111,7 @@ struct Run<'a> {
 /// A low score is a result, not a failure, so this never returns `Ok(false)`.
 pub fn run(options: &Options) -> Result<bool> {
     options.claim_outputs(&[])?;
+    options.settings.ensure_confinement()?;
     let course = &Course::find()?;
     let assignment = Assignment::choose(course, &options.lessons, &options.terms.exercises)?;
     let run = Run { course, options, assignment, scratch: Scratch::new(course)? };
@@ -166,7 +164,7 @@ impl Run<'_> {
         let report = &finished(reports, &overrides, &options.terms)[0];
         for (path, text) in [
             (&options.json, formats::json(report)),
-            (&options.junit, formats::junit(report)),
+            (&options.junit, formats::junit(report)?),
             (&options.gradescope, gradescope(report)),
             (&options.markdown, formats::markdown(report)),
         ] {
@@ -236,7 +234,8 @@ impl Run<'_> {
 
     fn grade(&self, submissions: &[Submission], observer: Option<Observer>) -> Result<Vec<Report>> {
         let (assignment, settings) = (&self.assignment, &self.options.settings);
-        let toolchain = Toolchain::prepare(self.course, &assignment.lessons)?;
+        let toolchain =
+            Toolchain::prepare(self.course, &Vec::from_iter(&assignment.lessons), false)?;
         grader::grade(assignment, submissions, &toolchain, &self.scratch, settings, observer)
     }
 }

@@ -1,10 +1,10 @@
 //! One student's result. All its text is safe to show.
 
 use serde::Serialize;
-use vramlings_runner::verdict::Verdict;
+use vramlings_runner::build::{DOES_NOT_COMPILE, REFUSED};
+use vramlings_runner::check::Outcome;
 
 use super::assignment::Assignment;
-use super::program::DOES_NOT_COMPILE;
 use super::work::{Answer, Submission, Work};
 
 /// Keys may be added within a version. None is removed, or changes its meaning.
@@ -73,11 +73,11 @@ impl Status {
 }
 
 impl Report {
-    /// `verdict_on` gets an exercise's index and the student's file, and may not know yet.
+    /// `outcome_of` gets an exercise's index and the student's file, and may not know yet.
     pub fn new(
         submission: &Submission,
         assignment: &Assignment,
-        verdict_on: impl Fn(usize, &Answer) -> Option<Verdict>,
+        outcome_of: impl Fn(usize, &Answer) -> Option<Outcome>,
     ) -> Report {
         let (mut exercises, mut notes) = (Vec::new(), submission.notes.clone());
         for (at, (exercise, work)) in assignment.exercises.iter().zip(&submission.work).enumerate()
@@ -85,15 +85,17 @@ impl Report {
             let (status, message) = match work {
                 Work::Refused(why) => (Status::Failed, one_line(why)),
                 Work::NotAttempted(why) => (Status::NotAttempted, one_line(why)),
-                Work::Answer(answer) => match verdict_on(at, answer) {
-                    Some(Verdict::Passed) => (Status::Passed, String::new()),
-                    Some(Verdict::Failed(message)) => (Status::Failed, message),
-                    Some(Verdict::Stopped(message)) => (Status::Stopped, message),
+                Work::Answer(answer) => match outcome_of(at, answer) {
+                    Some(Outcome::Passed) => (Status::Passed, String::new()),
+                    Some(Outcome::Failed(message) | Outcome::NotBuilt(message)) => {
+                        (Status::Failed, message)
+                    }
+                    Some(Outcome::Stopped(message)) => (Status::Stopped, message),
                     None => (Status::NotChecked, "Not checked: grading ran out of time.".into()),
                 },
             };
             let headline = one_line(message.lines().next().unwrap_or_default());
-            if status == Status::Stopped {
+            if status == Status::Stopped || headline.starts_with(REFUSED) {
                 notes.push(format!("{}: {headline}", exercise.name));
             }
             let passed = status == Status::Passed;
@@ -145,7 +147,8 @@ impl Report {
     pub fn hide_figures(&mut self) {
         self.is_of_an_exam = true;
         for mark in self.exercises.iter_mut().filter(|mark| mark.status == Status::Failed) {
-            if mark.file.is_some() && mark.cause != DOES_NOT_COMPILE {
+            let was_built = mark.cause != DOES_NOT_COMPILE && !mark.cause.starts_with(REFUSED);
+            if mark.file.is_some() && was_built {
                 mark.message = "The check failed. An exam does not show its figures.".into();
             }
         }

@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use vramlings_runner::course::Course;
+use vramlings_runner::store::digest;
 use vramlings_runner::workdir::Workdir;
-
-use super::saved::digest;
 
 pub struct Scratch {
     /// What earlier runs saved.
@@ -16,7 +15,7 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(course: &Course) -> Result<Scratch> {
-        let mut folder = course.target().join("grade");
+        let mut folder = course.target()?.join("grade");
         // Several courses may share a target folder.
         if !folder.starts_with(&course.root) {
             folder.push(&digest([course.root.as_os_str().as_encoded_bytes()])[..16]);

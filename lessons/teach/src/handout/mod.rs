@@ -119,7 +119,7 @@ fn for_students(course: &Course, lessons: &[Lesson], held_back: &[String]) -> Re
     book::remove_solutions(&mut tree, &withheld)?;
 
     hold_back(&mut tree, held_back)?;
-    let target = if course.is_read_only() { std::env::temp_dir() } else { course.target() };
+    let target = if course.is_read_only() { std::env::temp_dir() } else { course.target()? };
     let scratch = Workdir::new(&target.join("vramlings-handout"))?;
     workspace::fit_to_the_crates(&mut tree, scratch.path())?;
     Ok(tree)

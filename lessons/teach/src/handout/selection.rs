@@ -76,7 +76,7 @@ fn is_part_of_its_crate(name: &str, tree: &Tree) -> bool {
 }
 
 fn is_nested_crate(folder: &str) -> bool {
-    folder.starts_with("engine/") || folder.starts_with("tests/bench/")
+    ["engine/", "tests/bench/", "tests/dylib/"].iter().any(|it| folder.starts_with(it))
 }
 
 /// The text between each quote and the next, where it could be the path of a file.

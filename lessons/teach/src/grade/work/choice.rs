@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use vramlings_runner::screen::{self, Company};
 use vramlings_runner::text;
 
 use super::listing::Listing;
@@ -11,7 +10,6 @@ use super::matching::{Matcher, Meaning, Rank};
 use super::tree::Node;
 use super::{Answer, Work};
 use crate::grade::assignment::{Assignment, Exercise, Name};
-use crate::grade::saved::digest;
 
 const MAX_FILE_MIB: u64 = 1;
 /// Of the files that could be one exercise's, this many are read.
@@ -91,12 +89,12 @@ impl<'a> Choice<'a> {
         } else if changed.len() < all.len() {
             self.in_place_of_starters.push(name);
         }
-        let text = text.clone().map_err(|why| format!("is refused: {why}"));
-        Some(match text.and_then(|text| self.screened(exercise, name, text)) {
-            Ok(answer) => Work::Answer(answer),
+        Some(match text {
+            Ok(text) => Work::Answer(self.answer(exercise, name, text.clone())),
             Err(why) => {
-                self.notes.push(format!("{name} {why}."));
-                Work::Refused(format!("{name} {why}."))
+                let why = format!("{name} is refused: {why}.");
+                self.notes.push(why.clone());
+                Work::Refused(why)
             }
         })
     }
@@ -118,19 +116,14 @@ impl<'a> Choice<'a> {
 
     /// Another exercise that the file uses is the student's own, or else the starter, as it would be
     /// in their checkout.
-    fn screened(&self, exercise: &Exercise, file: &str, text: String) -> Result<Answer, String> {
+    fn answer(&self, exercise: &Exercise, file: &str, text: String) -> Answer {
         let text_of = |other: &str| {
-            let name = Name { exercise: other.into(), ..exercise.name.clone() };
+            let name = exercise.name.beside(other);
             let own = self.changed(&name).into_iter().next().and_then(|file| file.text.ok());
             own.or_else(|| self.assignment.starters.get(&name).cloned())
         };
-        let (company, lesson) = (screen::screen(&text)?, &self.assignment.lessons[exercise.lesson]);
-        let siblings = match company {
-            Company::Shared => Vec::new(),
-            Company::Alone => screen::siblings(&exercise.name.exercise, lesson, text_of)?,
-        };
-        let digest = digest(siblings.iter().flat_map(|(name, text)| [name, text]).chain([&text]));
-        Ok(Answer { file: file.into(), text, siblings, digest, company })
+        let lesson = &self.assignment.lessons[exercise.lesson];
+        Answer::new(file.into(), text, &exercise.name, lesson, text_of)
     }
 }
 

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use vramlings_runner::store::digest;
 
 use super::archive::{self, Unpacker};
 use super::label::{Label, Platform};
 use super::listing::Listing;
 use super::names::{lesson_number, source_stem, without_copy_number};
 use super::tree::{Item, Node};
-use crate::grade::saved::digest;
 
 /// How many folders and archives may be around a class.
 const MAX_WRAPPERS: usize = 6;

@@ -9,19 +9,20 @@ mod matching;
 pub mod names;
 mod tree;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use vramlings_runner::course::Lesson;
 use vramlings_runner::files;
-use vramlings_runner::screen::Company;
+use vramlings_runner::store::digest;
 use walkdir::WalkDir;
 
 use self::choice::Choice;
 use self::class::Student;
 use self::label::Label;
 use self::listing::Listing;
-use super::assignment::{Assignment, Exercise};
+use super::assignment::{Assignment, Exercise, Name};
 
 /// A spreadsheet's cell holds 32,767 characters.
 const MAX_NAMES_IN_A_NOTE: usize = 100;
@@ -48,11 +49,30 @@ pub struct Answer {
     /// Its path in the submission.
     pub file: String,
     pub text: String,
-    /// The names and texts of the other exercises that it uses.
-    pub siblings: Vec<(String, String)>,
+    /// The names and texts of the other exercises that it may use.
+    pub siblings: BTreeMap<String, String>,
     /// Of its text and theirs.
     pub digest: String,
-    pub company: Company,
+}
+
+impl Answer {
+    /// `text_of` gives another exercise of the lesson.
+    pub fn new(
+        file: String,
+        text: String,
+        name: &Name,
+        lesson: &Lesson,
+        text_of: impl Fn(&str) -> Option<String>,
+    ) -> Answer {
+        // Without these words it can name none of them, and equal files can share a build.
+        let may_use_others = text.contains("super") || text.contains("crate");
+        let others = lesson.manifest.exercises.iter().map(|other| &other.name);
+        let others = others.filter(|other| may_use_others && **other != name.exercise);
+        let siblings =
+            BTreeMap::from_iter(others.filter_map(|it| Some((it.clone(), text_of(it)?))));
+        let digest = digest(siblings.iter().flat_map(|(name, text)| [name, text]).chain([&text]));
+        Answer { file, text, siblings, digest }
+    }
 }
 
 impl Submission {

@@ -1,0 +1,3 @@
+//! The harness, the engine and all that they use, linked once as a shared library.
+
+use vramlings_harness as _;

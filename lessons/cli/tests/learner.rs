@@ -60,7 +60,12 @@ fn a_learner_works_through_a_new_course() {
     expect(course, "check 01/gallery", 1, "Memory grows too fast");
     assert!(!expect(course, "hint 01/gallery", 0, "Hint 1 of 2").contains("Hint 2"));
     expect(course, "hint 01/gallery", 0, "Hint 2 of 2");
-    expect(course, "solution 01/gallery", 0, "+        self.embeddings.push(embeddings.detach());");
+    expect(
+        course,
+        "solution 01/gallery",
+        0,
+        "+        self.embeddings.push(encoder.forward(photos)?.detach());",
+    );
     solve(course, GALLERY);
     expect(course, &format!("check {GALLERY}"), 0, "✓ passed lesson01 gallery");
     expect(course, "check 01", 1, "1 of 5 passed");

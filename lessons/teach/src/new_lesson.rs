@@ -118,14 +118,15 @@ pub fn run(options: &Options) -> Result<bool> {
 fn list_in_the_book(course: &Course, number: &str, title: &str) -> Result<()> {
     let path = course.root.join(pages::SUMMARY);
     let summary = if path.exists() { text::read(&path)? } else { "# Summary\n\n".into() };
-    let target = format!("(lessons/{number}.md)");
-    if summary.contains(&target) {
+    let (folder, chapter) = ("book/src/lessons/", format!("book/src/lessons/{number}.md"));
+    if summary.lines().filter_map(pages::entry).any(|page| page == chapter) {
         return Ok(());
     }
     let title = title.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
-    let entry = format!("- [{number} {title}]{target}");
+    let entry = format!("- [{number} {title}](lessons/{number}.md)");
     let mut lines: Vec<&str> = summary.lines().collect();
-    let last = lines.iter().rposition(|line| line.contains("](lessons/"));
+    let last =
+        lines.iter().rposition(|line| pages::entry(line).is_some_and(|it| it.starts_with(folder)));
     lines.insert(last.map_or(lines.len(), |last| last + 1), &entry);
     store::replace(&path, (lines.join("\n") + "\n").as_bytes())
 }

@@ -62,6 +62,10 @@ fn quote(holder: &Holder) -> Option<String> {
     let (origin, number) = (holder.origin(), holder.line());
     let text = source::read(origin.location().file())?;
     let line = text.lines().nth(number as usize - 1)?;
+    // `named` may have been given a variable, and its line then says nothing.
+    if holder.name().is_some_and(|name| !line.contains(name)) {
+        return None;
+    }
     let line: String = line.trim().chars().filter(|c| !c.is_control()).collect();
     Some(format!("\n  {}:{number} │ {line}", origin.place().rsplit_once(':')?.0))
 }

@@ -91,7 +91,7 @@ fn verify_fails_for_what_grading_would_not_pass() {
     assert!(verify("01", 2).contains("could not find `gallery` in `exercises`"));
     write(&solution, reference.clone() + "const _: &str = include_str!(\"/dev/null\");");
     assert!(verify("60", 2).contains("brings in another file"));
-    let reading = "{ std::fs::read(\"/dev/null\").unwrap(); no_grad }(";
+    let reading = "std::fs::read(\"/dev/null\").unwrap(); no_grad(";
     write(&solution, reference.replace("no_grad(", reading));
     assert!(verify("60", 1).contains("may not use files"));
 }

@@ -15,8 +15,7 @@ impl Gallery {
     /// Embeds `photos`, of shape `[batch, pixels]`, and remembers the `[batch, width]` result.
     pub fn add(&mut self, encoder: &nn::Sequential, photos: Tensor) -> Result<()> {
         // TODO: keep the embeddings, and nothing else.
-        let embeddings = encoder.forward(photos)?;
-        self.embeddings.push(embeddings);
+        self.embeddings.push(encoder.forward(photos)?);
         Ok(())
     }
 

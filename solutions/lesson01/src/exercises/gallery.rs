@@ -9,8 +9,7 @@ pub struct Gallery {
 
 impl Gallery {
     pub fn add(&mut self, encoder: &nn::Sequential, photos: Tensor) -> Result<()> {
-        let embeddings = encoder.forward(photos)?;
-        self.embeddings.push(embeddings.detach());
+        self.embeddings.push(encoder.forward(photos)?.detach());
         Ok(())
     }
 

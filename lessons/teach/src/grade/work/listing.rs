@@ -16,6 +16,8 @@ const MAX_NESTED_ARCHIVES: usize = 3;
 
 /// What a checkout has beside `lessons`, and no student has written.
 const OF_THE_COURSE: [&str; 4] = ["book", "engine", "kernels", "tests"];
+/// The crates in `lessons/` that are no lessons.
+const OF_THE_COMMAND: [&str; 4] = ["cli", "install", "runner", "teach"];
 
 /// Each name is a path from the submission. An archive counts as a folder.
 #[derive(Default)]
@@ -111,7 +113,9 @@ impl Walk<'_> {
             let path = format!("{name}/{}", child.name.replace('\\', "/"));
             let path = path.trim_start_matches('/');
             let is_of_the_course = is_checkout && OF_THE_COURSE.contains(&child.name.as_str())
-                || format!("/{path}").ends_with("/lessons/cli");
+                || OF_THE_COMMAND
+                    .iter()
+                    .any(|it| format!("/{path}").ends_with(&format!("/lessons/{it}")));
             if is_reference(path) {
                 self.listing.references.get_or_insert(name.clone());
             } else if !is_of_the_course && !child.name.split('\\').any(files::is_litter) {

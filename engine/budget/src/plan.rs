@@ -40,7 +40,7 @@ pub enum Fit {
     Fits,
     /// The peak is below the memory, but only expandable segments make use of that.
     Fragments,
-    DoesNotFit,
+    TooLarge,
 }
 
 /// The short answer about a changed job.
@@ -85,7 +85,7 @@ impl<'a> Plan<'a> {
         {
             Fit::Fragments
         } else {
-            Fit::DoesNotFit
+            Fit::TooLarge
         };
         // Every run has a device of its own, so they can share the cores.
         thread::scope(|scope| {

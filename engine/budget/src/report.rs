@@ -79,7 +79,7 @@ fn fit(plan: &Plan) -> Vec<String> {
              PYTORCH_CUDA_ALLOC_CONF={EXPANDABLE_SEGMENTS}{}.",
             proviso(&plan.caveats)
         ),
-        Fit::DoesNotFit => format!("It does not fit in {room}."),
+        Fit::TooLarge => format!("It does not fit in {room}."),
     };
     vec![plan.room.to_string(), fit, largest_batch(plan.largest_batch, &plan.caveats)]
 }

@@ -96,7 +96,10 @@ impl Limits {
                 Some(format!("needed {memory}"))
             }
             // Under Landlock, Rust cannot look up where its stack ends, and so does not say this.
-            Some(text) if !succeeded && text.contains("overflowed its stack") || status.and_then(signal) == Some(SIGSEGV) => {
+            Some(text)
+                if !succeeded && text.contains("overflowed its stack")
+                    || status.and_then(signal) == Some(SIGSEGV) =>
+            {
                 Some("overflowed its stack".into())
             }
             _ => None,

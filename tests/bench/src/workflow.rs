@@ -21,7 +21,8 @@ pub fn rows(checkout: &Path) -> Result<Vec<Row>> {
     let check = |lesson: &str| {
         run(course, &["cargo", "nextest", "run", "-p", lesson], CHECKS_FAILED).map(drop)
     };
-    let by_command = || run(course, &["cargo", "vramlings", "check", "00/batch_bytes"], 1).map(drop);
+    let by_command =
+        || run(course, &["cargo", "vramlings", "check", "00/batch_bytes"], 1).map(drop);
     let work_by_command = processor_seconds(by_command)?;
     fs::remove_dir_all(course.join("target"))?;
     let mut first_verdict = 0.0;

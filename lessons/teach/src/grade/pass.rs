@@ -56,7 +56,9 @@ impl Built<'_> {
         match self.program.check(conditions).map(|reply| reply.outcome) {
             Ok(Outcome::Failed(report)) => Outcome::Failed(without_heading(&report)),
             Ok(outcome) => outcome,
-            Err(error) => Outcome::Stopped(format!("The program did not start: {}", error.root_cause())),
+            Err(error) => {
+                Outcome::Stopped(format!("The program did not start: {}", error.root_cause()))
+            }
         }
     }
 }

@@ -7,8 +7,12 @@ use anyhow::{Context, Result};
 use vramlings_runner::course::entries;
 use vramlings_runner::files;
 
+use crate::record::Record;
+
 /// No release of the course will have a lesson with one of these numbers.
 pub const PRIVATE: RangeInclusive<u8> = 50..=99;
+/// The last lesson of this release.
+const LAST: u8 = 21;
 
 /// With the number after it, each is a folder or the start of a file's name. The lesson's crate is
 /// last, so that a renumbering that was cut off can be run again.
@@ -28,6 +32,12 @@ pub const CULPRITS: &str = "lessons/cli/tests/culprits.txt";
 /// The number of the lesson that a path from the root belongs to.
 pub fn lesson_of(path: &str) -> Option<&str> {
     PLACES.iter().find_map(|place| path.strip_prefix(place)?.split(['/', '.']).next())
+}
+
+/// Whether the lesson is its owner's, whatever number they gave it.
+pub fn is_private(root: &Path, number: &str) -> bool {
+    !number.parse().is_ok_and(|number: u8| number <= LAST)
+        || Record::read(root).is_ok_and(|record| !record.has_lesson(number))
 }
 
 /// The same path in the lesson with another number.

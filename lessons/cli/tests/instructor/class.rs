@@ -24,8 +24,9 @@ fn a_run_that_was_stopped_goes_on() {
     assert_eq!(Vec::from_iter(left.iter().filter(|path| path.is_dir())), [&saved]);
     assert_eq!(course.gradebook(), whole);
 
+    // With another answer comes another seed.
     write(course.student("bo").join(place("gallery")), attempt("gallery"));
-    assert!(course.grade_class(&[]).contains("1 checks to run, 9 known"));
+    assert!(course.grade_class(&[]).contains("5 checks to run, 5 known"));
     assert_eq!(course.report("bo")["score"], 55);
 
     // A check that is broken is not the students' fault.
@@ -189,12 +190,11 @@ overrides:
         );
     }
     assert_eq!(mark(&course.report("ana"), "graph_bytes")["passed"], true);
-    assert!(course.grade_class(&chosen).contains("The last gradebook had overrides"));
 
     let summary = read(course.root.join("summary.md"));
     for line in [
-        "| lesson01/graph_bytes | 1 (33%) | 0 | 2 |  |\n",
-        "| lesson01/gallery | 1 (33%) | 2 | 0 | 2 × Memory grows too fast from batch to batch",
+        "| lesson01/graph_bytes | 1 (33%) | 0 | 2 | 0 |  |\n",
+        "| lesson01/gallery | 1 (33%) | 2 | 0 | 0 | 2 × Memory grows too fast from batch to batch",
         "|---|---|\n| bo; cy&#42; | lesson01/gallery |\n",
     ] {
         assert!(summary.contains(line), "{summary}");
@@ -205,15 +205,12 @@ overrides:
 fn a_run_that_fails_leaves_no_earlier_report() {
     let course = Course::new();
     write(course.student("ana/gallery.rs"), [0]);
+    let json = r#"{ "version": 1, "score": 0, "exercises": [] }"#;
     for (file, earlier, arguments) in [
-        ("json", r#"{ "version": 1 }"#, "grade class --lessons 99 --json json"),
-        ("results", r#"{ "score": 5.0 }"#, "grade nowhere --gradescope results"),
-        ("xml", "<?xml?>\n<testsuites/>", "grade nowhere --junit xml"),
-        (
-            "ana/report.json",
-            r#"{ "version": 1 }"#,
-            "grade --class class --reports . --overrides no",
-        ),
+        ("json", json, "grade class --lessons 99 --json json"),
+        ("results", r#"{ "score": 5.0, "tests": [] }"#, "grade nowhere --gradescope results"),
+        ("xml", r#"<?xml?><testsuites><testsuite name="lesson01"/>"#, "grade nowhere --junit xml"),
+        ("ana/report.json", json, "grade --class class --reports . --overrides no"),
     ] {
         write(course.root.join(file), earlier);
         course.run(&arguments.split(' ').collect::<Vec<_>>(), 2);
@@ -226,6 +223,8 @@ fn a_mistake_in_the_command_is_named() {
     let course = Course::new();
     write(course.root.join("empty/notes.txt"), [0]);
     write(course.root.join("work.zip"), [0]);
+    write(course.root.join("roster.xlsx"), zip_of([("xl/workbook.xml", "")]));
+    write(course.root.join("roster.xls"), b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1");
     write(course.student("ana/gallery.rs"), [0]);
     write(
         course.root.join("roster.csv"),
@@ -248,11 +247,13 @@ fn a_mistake_in_the_command_is_named() {
         ("grade --class empty", "has no folder for any student"),
         ("grade --class nowhere", "cannot list nowhere"),
         ("grade --class class --roster roster.csv", "nobody who handed in work is on the roster"),
-        ("grade --class class --roster roster.csv --csv roster.csv", "it is the input roster.csv"),
-        ("grade work.zip --json ./work.zip", "it is the input work.zip"),
-        ("grade class --markdown class/ana/gallery.rs", "it is the input class/ana/gallery.rs"),
+        ("grade --class class --roster roster.csv --csv roster.csv", "roster.csv: it exists"),
+        ("grade work.zip --json ./work.zip", "work.zip: it exists"),
+        ("grade class --markdown class/ana/gallery.rs", "gallery.rs: it exists"),
         ("grade class --json out --junit class/../out", "it is also the output out"),
         ("grade --class class --reports . --csv ana/report.md", "it is also the output ana/"),
+        ("grade --class class --roster roster.xlsx", "roster.xlsx is a workbook"),
+        ("grade --class class --roster roster.xls", "roster.xls is a workbook"),
         ("grade --class class --overrides stranger", "\"anna\": no student has this name"),
         ("grade --class class --overrides too-many", "full marks are 15"),
         ("grade --class class --overrides twice", "the same entry twice"),

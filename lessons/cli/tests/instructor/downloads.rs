@@ -144,10 +144,10 @@ fn from_canvas(course: &Course) {
     assert_eq!(upload[0], "Student|ID|SIS User ID|SIS Login ID|Section|Lab 1 (9)");
     assert_eq!(upload[1], "    Points Possible|||||70");
     assert_eq!(upload[2], "'=Zoë, Lopez|101|00101|a101|CS 1|10");
-    for (id, row) in (102..=ABSENT).zip(&upload[3..]) {
+    for (id, row) in (102..).zip(&upload[3..]) {
         assert_eq!(*row, format!("Ana{id}, Lopez|{id}|00{id}|a{id}|CS 1|{}", score(id)));
     }
-    assert_eq!(upload[33..], ["Ana132, Lopez|132|00132|a132|CS 1|EX"]);
+    assert_eq!(upload.len(), 32);
 
     assert_eq!(course.gradebook()[1][..2], ["'=Zoë, Lopez (101)", "10"]);
     assert_eq!(json(course.root.join("canvas/Ana104, Lopez (104)/report.json"))["id"], "104");
@@ -156,6 +156,7 @@ fn from_canvas(course: &Course) {
         (103, "late"),
         (107, "_gallery-1.rs was graded, not lopezana_107_5_gallery.rs"),
         (ABSENT, "Nothing was handed in."),
+        (EXCUSED, "leaves this student alone: the roster has EX."),
         (EXCUSED + 1, "not on the roster"),
     ] {
         assert!(notes(course, id).contains(note), "{id}: {}", notes(course, id));
@@ -177,7 +178,7 @@ fn from_moodle(course: &Course) {
     let upload = grade(course, "downloads", worksheet, &[]);
     assert_eq!(upload[0], ["Identifier", "Full name", "Last modified (grade)", "Grade"]);
     assert_eq!(upload[1], ["Participant 101", "'=Zoë Lopez", "-", "14.29"]);
-    assert_eq!(upload.len(), 33);
+    assert_eq!(upload.len(), 31);
     for (id, row) in (101..).zip(&upload[1..]) {
         assert_eq!([&row[0], &row[3]], [&format!("Participant {id}"), &out_of_100(id)]);
     }
@@ -193,7 +194,7 @@ fn from_moodle(course: &Course) {
     let export = roster(head, |id| format!("{};Lopez;;a{id}@example.edu;-;-", first_name(id)));
     let upload = grade(course, "flat", export, &["--seed-by-folder"]);
     assert_eq!(upload[0], ["First name", "Last name", "Email address", "Assignment: Lab 1 (Real)"]);
-    assert_eq!(upload.len(), 33);
+    assert_eq!(upload.len(), 31);
     for (id, row) in (101..).zip(&upload[1..]) {
         assert_eq!(row[2..], [format!("a{id}@example.edu"), score(id).to_string()]);
     }
@@ -205,7 +206,7 @@ fn a_group_shares_its_grade_and_a_folders_earlier_seed_can_be_repeated() {
     let course = Course::new();
     // The group's number is also a participant's.
     write(course.student("Team A_3_assignsubmission_file/gallery.rs"), reference("gallery"));
-    write(course.student("cy.li/gallery.rs"), starter("gallery"));
+    write(course.student("cy.li/gallery.rs"), attempt("gallery"));
     let worksheet = "Identifier,Full name,Group,Grade,Maximum Grade,Last modified (grade)\n\
                      Participant 1,Ana,Team A,,15,-\nParticipant 2,Bo,Team A,,15,-\n\
                      Participant 3,Cy Li,Team B,,15,-";

@@ -28,6 +28,11 @@ fn lines_under(folder: &Path, wanted: impl Fn(&Path) -> bool) -> HashSet<String>
 fn a_handout_has_no_solution_in_any_file() {
     let folder = tempfile::tempdir().unwrap();
     hand_out(folder.path(), &[]);
+    for lesson in (0..50).map(|number| format!("lessons/lesson{number:02}")) {
+        let is_held = checkout().join(&lesson).exists()
+            && !folder.path().join("repository").join(&lesson).exists();
+        assert!(!is_held, "{lesson} is taken for private; see LAST in numbering.rs");
+    }
     for file in files(folder.path()) {
         let name = file.to_string_lossy().replace('\\', "/");
         assert!(!name.contains("solutions/") && !name.contains("tests/instructor"), "{name}");
@@ -103,7 +108,7 @@ fn a_handouts_tests_book_workflow_and_autograder_work() {
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let (folder, target) = (scratch.path().join("handout"), scratch.path().join("target"));
     reuse_libraries(&target);
-    hand_out(&folder, &["--lessons", "01", "--seed", "5"]);
+    hand_out(&folder, &["--lessons", "01"]);
     let (repository, autograder) = (folder.join("repository"), folder.join("autograder"));
     backdate(&repository);
     backdate(&autograder.join("source/course"));
@@ -124,13 +129,14 @@ fn a_handouts_tests_book_workflow_and_autograder_work() {
     let workflow: serde_json::Value = serde_yaml::from_str(&workflow).unwrap();
     let steps = workflow["jobs"]["grade"]["steps"].as_array().unwrap();
     steps.iter().filter_map(|step| step["run"].as_str()).for_each(|script| drop(shell(script)));
-    assert!(read(&summary).contains("15 of 70 points\n\nThe seed was 5."), "{}", read(&summary));
+    assert!(read(&summary).contains("15 of 70 points\n\nThe seed was "), "{}", read(&summary));
     assert!(read(&output).starts_with("version=1."));
     assert_eq!(read(repository.join("Cargo.lock")), lock);
     assert!(shell("cargo vramlings solution gallery").contains("without a solution"));
 
     // With a compiler and curl at hand, the set-up installs nothing.
     write(autograder.join("submission/tag_archive.rs"), reference("tag_archive"));
+    write(autograder.join("submission/graph_bytes.rs"), crate::secrets::table(&Course::new(), 0));
     shell(
         "command -v cc && command -v curl && command -v cargo || exit 1
            cd \"$AUTOGRADER\"; source/setup.sh; cp -p source/run_autograder .; ./run_autograder",

@@ -30,7 +30,8 @@ fn with_linker(course: &Course, fault: &str, arguments: &str) -> Command {
 fn a_failure_of_the_machine_is_exit_2_and_is_never_saved() {
     let course = Course::new();
     write(course.student("ana/graph_bytes.rs"), reference("graph_bytes"));
-    write(course.root.join("grades.csv"), "the last gradebook");
+    let last = "student,score,max_score\nana,70,70\n";
+    write(course.root.join("grades.csv"), last);
     let (class, one) =
         ("grade --class class --csv grades.csv", "grade class/ana --gradescope results");
     // The starter is built first, and may fit where an answer then does not.
@@ -49,7 +50,7 @@ fn a_failure_of_the_machine_is_exit_2_and_is_never_saved() {
     ] {
         let told = expect_status(&mut with_linker(&course, fault, arguments), 2);
         assert!(told.contains(cause) && told.contains("This machine or the course"), "{told}");
-        assert_eq!(read(course.root.join("grades.csv")), "the last gradebook");
+        assert_eq!(read(course.root.join("grades.csv")), last);
         assert!(!course.root.join("results").exists());
     }
 

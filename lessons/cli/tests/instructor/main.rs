@@ -4,11 +4,15 @@
 mod class;
 mod confinement;
 mod downloads;
+mod files;
 mod gradescope;
 mod handout;
+mod imports;
 mod machine;
 mod new_lesson;
+mod overrides;
 mod reports;
+mod secrets;
 mod support;
 mod tricks;
 mod whole_course;

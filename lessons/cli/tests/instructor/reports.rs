@@ -18,7 +18,8 @@ fn every_format_holds_the_result_and_keeps_text_as_text() {
     }"#;
     write(submission.join(place("graph_bytes")), shouting);
     let outputs = "--json out/json --junit out/xml --gradescope out/results --markdown out/md";
-    let arguments = ["grade", submission.to_str().unwrap()].into_iter().chain(outputs.split(' '));
+    let arguments =
+        ["grade", submission.to_str().unwrap(), "--seed=0"].into_iter().chain(outputs.split(' '));
     let terminal = course.run(&arguments.collect::<Vec<_>>(), 0)
         + &course.grade_class(&["--summary", "out/summary"]);
     let out = |name| course.root.join("out").join(name);

@@ -12,7 +12,8 @@ pub struct Assignment {
     pub lessons: Vec<Lesson>,
     /// The graded ones, in the course's order.
     pub exercises: Vec<Exercise>,
-    /// The files of those lessons as they were handed out, where `verify` has recorded them.
+    /// The files of those lessons as they were handed out, where `verify` has recorded them. Also
+    /// those of any other lesson that has an exercise of the same name as a graded one.
     pub starters: BTreeMap<Name, String>,
     /// Every exercise of the course, graded or not.
     pub catalog: Catalog,
@@ -103,7 +104,20 @@ impl Assignment {
                 starters.extend(recorded.into_iter().map(|(name, text)| (named(name), text)));
             }
         }
+        for name in &catalog.0 {
+            let is_namesake = exercises.iter().any(|it| it.name.exercise == name.exercise);
+            if is_namesake && !starters.contains_key(name) {
+                let lesson = course.lessons(std::slice::from_ref(&name.lesson));
+                let recorded = lesson.and_then(|it| Starters::read(&it[0])).ok();
+                let text = recorded.and_then(|mut it| it.exercises.remove(&name.exercise));
+                starters.extend(text.map(|text| (name.clone(), text)));
+            }
+        }
         Ok(Assignment { lessons, exercises, starters, catalog })
+    }
+
+    pub fn has(&self, name: &Name) -> bool {
+        self.exercises.iter().any(|exercise| exercise.name == *name)
     }
 
     pub fn max_score(&self) -> u64 {

@@ -11,13 +11,19 @@ pub fn csv(reports: &[Report]) -> Result<Vec<u8>> {
     let names = marks.map(|mark| format!("{}/{}", mark.lesson, mark.name));
     let row = |report: &Report| {
         let Report { student, score, max_score, seed, notes, exercises, .. } = report;
-        let [score, max_score, seed] = [score, max_score, seed].map(u64::to_string);
+        let [max_score, seed] = [max_score, seed].map(u64::to_string);
         let notes: Vec<_> = notes.iter().cloned().chain(not_attempted(report)).collect();
         let points = exercises.iter().map(|mark| mark.score.to_string());
-        [student.clone(), score, max_score, seed, notes.join(" ")]
-            .into_iter()
-            .chain(points)
-            .collect()
+        [
+            sheet::as_text(student),
+            score.to_string(),
+            max_score,
+            seed,
+            sheet::as_text(&notes.join(" ")),
+        ]
+        .into_iter()
+        .chain(points)
+        .collect()
     };
     let header = first.into_iter().chain(names).collect();
     sheet::write([header].into_iter().chain(reports.iter().map(row)))

@@ -12,10 +12,14 @@ mod grader;
 mod output;
 mod overrides;
 mod pass;
+mod people;
+mod points;
+mod private;
 mod report;
 mod roster;
 mod saved;
 mod scratch;
+mod seed;
 mod sheet;
 mod summary;
 mod terms;
@@ -27,14 +31,17 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use vramlings_runner::course::{self, Course};
 use vramlings_runner::toolchain::Toolchain;
-use vramlings_runner::{files, outputs, print};
+use vramlings_runner::{files, print};
 
 use self::assignment::Assignment;
 use self::grader::Observer;
 use self::overrides::Overrides;
+use self::overrides::regrade::{self, Wish};
+use self::private::Private;
 use self::report::{Report, one_line};
 use self::roster::Roster;
 use self::scratch::Scratch;
+use self::seed::{Secret, Seeds};
 use self::summary::Summary;
 use self::work::Submission;
 use self::work::class::{Class, Student};
@@ -52,12 +59,16 @@ pub struct Options {
     lessons: Vec<String>,
     #[command(flatten)]
     terms: Terms,
-    /// Chooses the shapes. In a class, each student's seed comes from this and their ID or folder
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
-    /// A YAML file of points that replace the graded ones
+    /// Chooses the shapes, to repeat a result. In a class, each student's seed comes from this and
+    /// their ID or folder [default: from the course's secret seed]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// A YAML file of points that replace the graded ones [default: the class's last]
     #[arg(long, value_name = "FILE")]
     overrides: Option<PathBuf>,
+    /// Grade a class without the overrides that it was last graded with
+    #[arg(long, conflicts_with_all = ["overrides", "submission"])]
+    no_overrides: bool,
 
     /// Write the report as JSON
     #[arg(long, value_name = "FILE", conflicts_with = "class")]
@@ -93,6 +104,9 @@ pub struct Options {
     /// Write the file that the platform imports [default: ROSTER-graded.csv]
     #[arg(long, value_name = "FILE", requires = "roster")]
     upload: Option<PathBuf>,
+    /// Import a 0 for each student who has no work, and no mark on the roster
+    #[arg(long, requires = "roster")]
+    zero_missing: bool,
     /// Give the seeds of a run without a roster, which follow the names of students' folders
     #[arg(long, requires = "roster")]
     seed_by_folder: bool,
@@ -128,11 +142,21 @@ impl Options {
         let Options { json, junit, gradescope, markdown, csv, summary, .. } = self;
         let upload = self.upload();
         let named = [json, junit, gradescope, markdown, csv, summary, &upload];
-        let written = named.into_iter().flatten().chain(reports).map(PathBuf::as_path);
-        let work = self.class.iter().chain(&self.submission).flat_map(|path| work::files(path));
-        let read: Vec<PathBuf> =
-            work.chain(self.roster.clone()).chain(self.overrides.clone()).collect();
-        outputs::claim(&Vec::from_iter(written), &Vec::from_iter(read.iter().map(PathBuf::as_path)))
+        let read = [&self.class, &self.submission, &self.roster, &self.overrides];
+        let named = Vec::from_iter(named.into_iter().filter_map(Option::as_deref));
+        output::claim(
+            &named,
+            reports,
+            &Vec::from_iter(read.into_iter().filter_map(Option::as_deref)),
+        )
+    }
+
+    fn wish(&self) -> Wish<'_> {
+        match &self.overrides {
+            Some(file) => Wish::File(file),
+            None if self.no_overrides => Wish::None,
+            None => Wish::AsBefore(self.csv.as_deref()),
+        }
     }
 
     fn upload(&self) -> Option<PathBuf> {
@@ -147,8 +171,9 @@ impl Run<'_> {
         if self.course.root.canonicalize()?.starts_with(path.canonicalize()?) {
             eprintln!("note: the checks are this submission's own, so the score is only a guide");
         }
-        let overrides = self.overrides(&students)?;
-        let submissions = [self.read(&students[0], options.seed)?];
+        let read = |path| Overrides::read(path, &students, false, &self.assignment);
+        let overrides = options.overrides.as_deref().map(read).transpose()?.unwrap_or_default();
+        let submissions = self.read(&students, Seeds::Exactly)?;
         let gradescope = |report: &Report| formats::gradescope(report, options.terms.visibility());
 
         // Gradescope gives 0 to a run that has no results when its time is up.
@@ -178,7 +203,8 @@ impl Run<'_> {
         let roster = options.roster.as_ref();
         let roster =
             roster.map(|it| Roster::read(it, options.assignment.as_deref())).transpose()?;
-        let mut class = Class::read(path, self.scratch.folder())?;
+        let enrolled = roster.as_ref().map(Roster::canvas_names).unwrap_or_default();
+        let mut class = Class::read(path, self.scratch.folder(), &enrolled)?;
         if let Some(roster) = &roster {
             roster.enrol(&mut class, options.seed_by_folder)?;
         }
@@ -186,25 +212,20 @@ impl Run<'_> {
         let report_paths = options.reports.as_ref().map(|it| output::report_paths(it, names));
         let report_paths = report_paths.unwrap_or_default();
         options.claim_outputs(report_paths.as_flattened())?;
-        let overrides = self.overrides(&class.students)?;
-        let submissions = class.students.iter().map(|it| self.read(it, it.seed(options.seed)));
-        let submissions = submissions.collect::<Result<Vec<_>>>()?;
+        let overrides =
+            regrade::choose(options.wish(), &mut class, &self.assignment, &self.private()?)?;
+        let submissions = self.read(&class.students, Seeds::OfTheClass)?;
         let mut reports = finished(self.grade(&submissions, None)?, &overrides, &options.terms);
 
         let mut last_lines = format!("Students graded: {}\n", reports.len());
         if let (Some(roster), Some(path)) = (&roster, options.upload()) {
-            output::write(&path, roster.fill_in(&mut reports)?)?;
+            let upload = roster.fill_in(&mut reports, options.zero_missing)?;
+            output::write(&path, upload.csv)?;
+            last_lines += &upload.left_out;
             let effect = roster.describe(self.assignment.max_score());
             last_lines += &format!("Import {} into the platform. It {effect}.\n", path.display());
         }
         if let Some(path) = &options.csv {
-            let earlier = path.is_file().then(|| fs::read_to_string(path).unwrap_or_default());
-            if options.overrides.is_none() && earlier.is_some_and(|it| it.contains(overrides::NOTE))
-            {
-                class.notes.push(
-                    "The last gradebook had overrides, but this run has no --overrides.".into(),
-                );
-            }
             output::write(path, gradebook::csv(&reports)?)?;
         }
         for ([json, markdown], report) in report_paths.iter().zip(&reports) {
@@ -222,14 +243,18 @@ impl Run<'_> {
         ))
     }
 
-    fn overrides(&self, students: &[Student]) -> Result<Overrides> {
-        let is_class = self.options.class.is_some();
-        let read = |path| Overrides::read(path, students, is_class, &self.assignment);
-        Ok(self.options.overrides.as_deref().map(read).transpose()?.unwrap_or_default())
+    fn private(&self) -> Result<Private> {
+        Private::open(self.course, self.scratch.folder())
     }
 
-    fn read(&self, student: &Student, seed: u64) -> Result<Submission> {
-        Submission::read(student, seed, &self.assignment, self.scratch.folder())
+    /// `given` says what `--seed` means.
+    fn read(&self, students: &[Student], given: fn(u64) -> Seeds) -> Result<Vec<Submission>> {
+        let seeds = match self.options.seed {
+            Some(seed) => given(seed),
+            None => Seeds::Secret(Secret::of(&self.private()?)?),
+        };
+        let read = |it| Submission::read(it, &seeds, &self.assignment, self.scratch.folder());
+        students.iter().map(read).collect()
     }
 
     fn grade(&self, submissions: &[Submission], observer: Option<Observer>) -> Result<Vec<Report>> {

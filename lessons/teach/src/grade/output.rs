@@ -3,11 +3,57 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use vramlings_runner::{files, store};
+use anyhow::{Result, bail};
+use serde_json::Value;
+use vramlings_runner::{files, outputs, store, text};
+
+use super::roster;
 
 /// A file system takes 255 bytes.
 const MAX_NAME_BYTES: usize = 240;
+
+/// No result of ours is larger.
+const MAX_RESULT_BYTES: u64 = 64 << 20;
+
+/// Call this before grading. Beyond what [`outputs::claim`] refuses, no file is replaced but an empty
+/// one or an earlier result. `reports` may lie among students' files, so no link there is followed.
+pub fn claim(named: &[&Path], reports: &[PathBuf], inputs: &[&Path]) -> Result<()> {
+    let named = named.iter().map(|&path| (path, may_replace(path)));
+    let reports = reports.iter().map(|path| (&**path, !path.is_symlink() && may_replace(path)));
+    let (free, taken): (Vec<_>, Vec<_>) = named.chain(reports).partition(|it| it.1);
+    outputs::claim(&Vec::from_iter(free.iter().map(|it| it.0)), inputs)?;
+    if let Some((path, _)) = taken.first() {
+        bail!(
+            "cannot write {}: it exists, and is no earlier result of grading; choose another place",
+            path.display()
+        );
+    }
+    Ok(())
+}
+
+fn may_replace(path: &Path) -> bool {
+    // `/dev/stdout` may lead to a log.
+    let file = path.metadata().ok().filter(|it| it.is_file() && !path.starts_with("/dev/stdout"));
+    let read = || text::decode(&files::read(path)?);
+    file.is_none_or(|it| it.len() <= MAX_RESULT_BYTES && read().is_ok_and(|it| is_a_result(&it)))
+}
+
+/// In any format of any release.
+fn is_a_result(text: &str) -> bool {
+    if let Ok(json) = serde_json::from_str::<Value>(text) {
+        let has_marks = json["exercises"].is_array() || json["tests"].is_array();
+        return has_marks && json["score"].is_number();
+    }
+    let Some(first) = text.lines().next() else { return true };
+    let is_titled = |start: &str, end: &str| first.starts_with(start) && first.ends_with(end);
+    // A spreadsheet may have saved the gradebook again.
+    let header = first.split([',', ';', '\t']).map(|cell| cell.trim_matches('"'));
+    header.take(3).eq(["student", "score", "max_score"])
+        || is_titled("# ", " points") && text.contains("| Lesson | Exercise |")
+        || is_titled("# Summary of ", " students")
+        || first.starts_with("<?xml") && text.contains("<testsuite name=\"lesson")
+        || roster::is_an_upload(first)
+}
 
 /// Whether a file can be put in its place, as none can be in that of `/dev/stdout`.
 pub fn is_ordinary(path: &Path) -> bool {

@@ -5,6 +5,7 @@ use vramlings_runner::build::{DOES_NOT_COMPILE, REFUSED};
 use vramlings_runner::check::Outcome;
 
 use super::assignment::Assignment;
+use super::points::Points;
 use super::work::{Answer, Submission, Work};
 
 /// Keys may be added within a version. None is removed, or changes its meaning.
@@ -16,12 +17,25 @@ pub struct Report {
     pub student: String,
     pub id: Option<String>,
     pub seed: u64,
-    pub score: u64,
+    pub score: Points,
     pub max_score: u64,
     pub notes: Vec<String>,
     pub exercises: Vec<Mark>,
     #[serde(skip)]
     pub is_of_an_exam: bool,
+    #[serde(skip)]
+    pub basis: Basis,
+}
+
+/// What a score rests on. Only a mark that was found may replace one on a platform.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Basis {
+    /// An answer was checked, or an override gave points.
+    Found,
+    /// Nothing was handed in, or only untouched starters.
+    NoWork,
+    /// There are files, but no answer could be taken from them.
+    Unusable,
 }
 
 #[derive(Serialize)]
@@ -30,7 +44,7 @@ pub struct Mark {
     pub name: String,
     pub passed: bool,
     pub status: Status,
-    pub score: u64,
+    pub score: Points,
     pub max_score: u64,
     pub message: String,
     /// The file that was graded.
@@ -104,19 +118,11 @@ impl Report {
                 name: exercise.name.exercise.clone(),
                 passed,
                 status,
-                score: if passed { exercise.points } else { 0 },
+                score: Points::whole(if passed { exercise.points } else { 0 }),
                 max_score: exercise.points,
                 message: message.lines().map(one_line).collect::<Vec<_>>().join("\n"),
-                file: if let Work::Answer(answer) = work {
-                    Some(one_line(&answer.file))
-                } else {
-                    None
-                },
-                cause: if let Work::Refused(_) = work {
-                    "The file was refused.".into()
-                } else {
-                    headline
-                },
+                file: work.answer().map(|answer| one_line(&answer.file)),
+                cause: headline,
             });
         }
         let unchecked = exercises.iter().filter(|mark| mark.status == Status::NotChecked).count();
@@ -135,6 +141,11 @@ impl Report {
             notes: notes.iter().map(|note| one_line(note)).collect(),
             exercises,
             is_of_an_exam: false,
+            basis: match submission.work.iter().find_map(Work::answer) {
+                Some(_) => Basis::Found,
+                None if submission.has_unusable_files => Basis::Unusable,
+                None => Basis::NoWork,
+            },
         }
     }
 

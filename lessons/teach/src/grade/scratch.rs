@@ -1,4 +1,4 @@
-//! Grading's place in the target folder. Nothing is written in the course itself.
+//! Grading's place in the target folder.
 
 use std::path::{Path, PathBuf};
 

@@ -20,6 +20,8 @@ struct Tally<'a> {
     exercise: String,
     passed: usize,
     not_attempted: usize,
+    /// The file, or the archive that may hold it, could not be read.
+    not_read: usize,
     /// How many students had it, and its words.
     commonest_failure: Option<(usize, &'a str)>,
 }
@@ -30,13 +32,14 @@ impl<'a> Summary<'a> {
         let (mut exercises, mut groups) = (Vec::new(), BTreeMap::<Vec<&str>, Vec<String>>::new());
         for (at, first) in reports[0].exercises.iter().enumerate() {
             let exercise = format!("{}/{}", first.lesson, first.name);
-            let (mut passed, mut not_attempted) = (0, 0);
+            let (mut passed, mut not_attempted, mut not_read) = (0, 0, 0);
             let (mut causes, mut files) = (BTreeMap::new(), BTreeMap::<&str, Vec<&str>>::new());
             for (submission, report) in submissions.iter().zip(reports) {
                 let mark = &report.exercises[at];
                 match mark.status {
                     Status::Passed => passed += 1,
                     Status::NotAttempted => not_attempted += 1,
+                    _ if matches!(submission.work[at], Work::Refused(_)) => not_read += 1,
                     _ => *causes.entry(mark.cause.as_str()).or_insert(0) += 1,
                 }
                 if let Work::Answer(answer) = &submission.work[at] {
@@ -47,16 +50,17 @@ impl<'a> Summary<'a> {
                 groups.entry(students).or_default().push(exercise.clone());
             }
             let commonest_failure = causes.into_iter().map(|(cause, count)| (count, cause)).max();
-            exercises.push(Tally { exercise, passed, not_attempted, commonest_failure });
+            exercises.push(Tally { exercise, passed, not_attempted, not_read, commonest_failure });
         }
         let mut identical = Vec::from_iter(groups);
         identical.sort_by_key(|(students, exercises)| (Reverse(exercises.len()), students.len()));
         Summary { students: reports.len(), exercises, identical }
     }
 
-    /// The exercise, its passes, its failures, those who did not try, and the commonest failure.
-    fn rows(&self) -> impl Iterator<Item = [String; 5]> {
-        let header = ["Exercise", "Passed", "Failed", "Not attempted", "Commonest failure"];
+    /// The exercise, how many students had each result, and the commonest failure.
+    fn rows(&self) -> impl Iterator<Item = [String; 6]> {
+        let header =
+            ["Exercise", "Passed", "Failed", "Not attempted", "Not read", "Commonest failure"];
         let row = |tally: &Tally| {
             let percent = (100.0 * tally.passed as f64 / self.students as f64).round();
             let commonest =
@@ -64,8 +68,9 @@ impl<'a> Summary<'a> {
             [
                 tally.exercise.clone(),
                 format!("{} ({percent}%)", tally.passed),
-                (self.students - tally.passed - tally.not_attempted).to_string(),
+                (self.students - tally.passed - tally.not_attempted - tally.not_read).to_string(),
                 tally.not_attempted.to_string(),
+                tally.not_read.to_string(),
                 commonest.unwrap_or_default(),
             ]
         };
@@ -75,8 +80,10 @@ impl<'a> Summary<'a> {
     pub fn terminal(&self) -> String {
         let width = self.rows().map(|row| row[0].len()).max().unwrap_or(0);
         let mut text = String::new();
-        for [exercise, passed, failed, left, cause] in self.rows() {
-            let line = format!("{exercise:width$}  {passed:>10}  {failed:>6}  {left:>13}  {cause}");
+        for [exercise, passed, failed, left, unread, cause] in self.rows() {
+            let line = format!(
+                "{exercise:width$}  {passed:>10}  {failed:>6}  {left:>13}  {unread:>8}  {cause}"
+            );
             text = text + line.trim_end() + "\n";
         }
         if !self.identical.is_empty() {
@@ -93,11 +100,13 @@ impl<'a> Summary<'a> {
 
     pub fn markdown(&self) -> String {
         let mut text = format!("# Summary of {} students\n\n", self.students);
-        for (at, [exercise, passed, failed, left, cause]) in self.rows().enumerate() {
-            text +=
-                &format!("| {exercise} | {passed} | {failed} | {left} | {} |\n", inline(&cause));
+        for (at, [exercise, passed, failed, left, unread, cause]) in self.rows().enumerate() {
+            text += &format!(
+                "| {exercise} | {passed} | {failed} | {left} | {unread} | {} |\n",
+                inline(&cause)
+            );
             if at == 0 {
-                text += "|---|--:|--:|--:|---|\n";
+                text += "|---|--:|--:|--:|--:|---|\n";
             }
         }
         text += "\n## Identical files\n\n";

@@ -10,9 +10,9 @@ pub struct Terms {
     /// Grade only these exercises of their lessons, such as 01/gallery,02/balancer
     #[arg(long, value_delimiter = ',')]
     pub(super) exercises: Vec<String>,
-    /// Show no shapes or bytes in a failure, and nothing on Gradescope until grades are published
+    /// Hand out no hints, show no figures in a failure, and hide Gradescope's results for now
     #[arg(long)]
-    pub(super) exam: bool,
+    pub(crate) exam: bool,
     /// When Gradescope shows the results [default: visible, or after_published in an exam]
     #[arg(long, value_name = "WHEN")]
     visibility: Option<Visibility>,
@@ -50,7 +50,10 @@ impl Terms {
         for wanted in &self.exercises {
             let name = course.catalog.find(wanted)?;
             let is_there = course.lessons.iter().any(|lesson| lesson.name == name.lesson);
-            anyhow::ensure!(is_there, "{name} is not in any of the --lessons");
+            anyhow::ensure!(
+                is_there,
+                "{name} is not in any of the lessons that are handed out and graded"
+            );
             names.push(name.to_string());
         }
         if !names.is_empty() {

@@ -32,7 +32,7 @@ pub fn autograder(course: &Tree, arguments: &str, timeout: &Timeout) -> Result<V
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     for (name, script) in [("setup.sh", setup), ("run_autograder", run)] {
         zip.start_file(name, stored.unix_permissions(0o755))?;
-        zip.write_all(script.replace("ARGUMENTS", arguments).replace('\r', "").as_bytes())?;
+        zip.write_all(script.replace(" ARGUMENTS", arguments).replace('\r', "").as_bytes())?;
     }
     for (name, bytes) in course {
         zip.start_file(format!("course/{name}"), stored)?;

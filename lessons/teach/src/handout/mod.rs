@@ -10,8 +10,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use serde_yaml::Value;
 use vramlings_install::hold_back::hold_back;
-use vramlings_install::numbering::lesson_of;
+use vramlings_install::numbering::{self, is_private, lesson_of};
 use vramlings_install::pack;
 use vramlings_install::pages::{self, Tree};
 use vramlings_runner::course::{Course, Lesson};
@@ -21,6 +22,9 @@ use vramlings_runner::{files, outputs, print, text};
 
 const WORKFLOW: &str = include_str!("../../templates/handout/workflow.yml");
 const PREFACE: &str = include_str!("../../templates/handout/preface.md");
+const MANIFEST: &str = "lesson.yaml";
+/// A manifest needs two.
+const NO_HINTS: [&str; 2] = ["An exam has no hints.", "The task is at the top of the file."];
 
 /// The command's own tests hold answers, and what each wrong answer is told.
 const WITHHELD: &[&str] = &["solutions/", "lessons/cli/tests/", ".ci/", ".github/"];
@@ -33,15 +37,17 @@ pub struct Options {
     /// Write an autograder for Gradescope, as a zip file
     #[arg(long, value_name = "FILE")]
     gradescope: Option<PathBuf>,
-    /// The lessons to hand out, such as 00,01. The others are held back [default: all]
+    /// The lessons to hand out, such as 00,01. The others are held back [default: all but
+    /// your own]
     #[arg(long, value_delimiter = ',')]
     lessons: Vec<String>,
     /// Those of them that the workflow or the autograder grades [default: all]
     #[arg(long, value_delimiter = ',', value_name = "LESSONS")]
     graded: Vec<String>,
-    /// The seed that they grade with
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
+    /// The autograder's seed. The students' repository never has it [default: a secret one, which
+    /// the autograder draws]
+    #[arg(long)]
+    seed: Option<u64>,
     #[command(flatten)]
     terms: crate::grade::Terms,
     #[command(flatten)]
@@ -57,11 +63,13 @@ pub fn run(options: &Options) -> Result<bool> {
         let inputs: Vec<PathBuf> = inputs.iter().map(|path| course.root.join(path)).collect();
         outputs::claim(&[file], &inputs.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
     }
-    let (all, lessons) = (course.lessons(&[])?, course.lessons(&options.lessons)?);
+    let all = course.lessons(&[])?;
+    let names = options.lessons_to_hand_out(course, &all)?;
+    let lessons = course.lessons(&names)?;
     let is_handed_out = |lesson: &Lesson| lessons.iter().any(|it| it.name == lesson.name);
-    let mut arguments = format!("--seed {}", options.seed);
-    let graded = if options.graded.is_empty() { &options.lessons } else { &options.graded };
-    if !graded.is_empty() {
+    let mut arguments = String::new();
+    let graded = if options.graded.is_empty() { &names } else { &options.graded };
+    if !options.graded.is_empty() || !options.lessons.is_empty() {
         let graded = course.lessons(graded)?;
         if let Some(lesson) = graded.iter().find(|lesson| !is_handed_out(lesson)) {
             bail!("{} cannot be graded, because --lessons holds it back", lesson.name);
@@ -71,22 +79,63 @@ pub fn run(options: &Options) -> Result<bool> {
     }
     arguments += &options.terms.arguments(course, graded)?;
     let held_back = all.iter().filter(|lesson| !is_handed_out(lesson));
-    let held_back: Vec<String> = held_back.map(|it| it.name.replacen("lesson", "", 1)).collect();
+    let held_back: Vec<String> = held_back.map(number).collect();
     let mut tree = for_students(course, &lessons, &held_back)?;
+    if options.terms.exam {
+        lessons.iter().try_for_each(|lesson| remove_hints(&mut tree, lesson))?;
+    }
     leaks::ensure_none(&tree, &all)?;
 
     if let Some(file) = &options.gradescope {
+        let seed = options.seed.map(|seed| format!(" --seed {seed}")).unwrap_or_default();
+        let arguments = seed + &arguments;
         files::write(file, gradescope::autograder(&tree, &arguments, &options.timeout)?)?;
         print(&format!("Wrote {}. Upload it as the autograder.\n", file.display()));
     }
     if let Some(folder) = &options.dir {
-        let workflow = WORKFLOW.replace("ARGUMENTS", &arguments);
+        let workflow = WORKFLOW.replace(" ARGUMENTS", &arguments);
         tree.insert(".github/workflows/grade.yml".into(), workflow.into());
         tree.entry("README.md".into()).or_default().splice(..0, PREFACE.bytes());
         write(&tree, course, folder)?;
         print(&format!("Wrote {}. Make a new repository of it.\n", folder.display()));
+        if options.seed.is_some() && options.gradescope.is_none() {
+            eprintln!("note: --seed is not used, since students can read their workflow");
+        }
     }
     Ok(true)
+}
+
+impl Options {
+    /// A private lesson goes out only when it is named.
+    fn lessons_to_hand_out(&self, course: &Course, all: &[Lesson]) -> Result<Vec<String>> {
+        if !self.lessons.is_empty() {
+            return Ok(self.lessons.clone());
+        }
+        let graded = self.graded.iter().map(|name| numbering::parse(name));
+        let graded = graded.collect::<Result<Vec<_>>>()?;
+        let is_wanted = |it: &String| graded.contains(it) || !is_private(&course.root, it);
+        let (wanted, private): (Vec<_>, Vec<_>) = all.iter().map(number).partition(is_wanted);
+        ensure!(!wanted.is_empty(), "every lesson is private; name those to hand out in --lessons");
+        if !private.is_empty() {
+            eprintln!("Held back, as they are private and not named: {}", private.join(", "));
+        }
+        Ok(wanted)
+    }
+}
+
+fn number(lesson: &Lesson) -> String {
+    lesson.name.replacen("lesson", "", 1)
+}
+
+/// The manifest's comments go too.
+fn remove_hints(tree: &mut Tree, lesson: &Lesson) -> Result<()> {
+    let mut manifest: Value = serde_yaml::from_str(&text::read(&lesson.folder.join(MANIFEST))?)?;
+    for exercise in manifest["exercises"].as_sequence_mut().into_iter().flatten() {
+        exercise["hints"] = NO_HINTS.to_vec().into();
+    }
+    let text = serde_yaml::to_string(&manifest)?;
+    tree.insert(format!("lessons/{}/{MANIFEST}", lesson.name), text.into());
+    Ok(())
 }
 
 fn for_students(course: &Course, lessons: &[Lesson], held_back: &[String]) -> Result<Tree> {

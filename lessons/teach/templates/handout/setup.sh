@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Gradescope runs this once, to build the image. It builds all that every submission needs.
+# Gradescope runs this once, to build the image. It builds all that every submission needs, and
+# draws the secret seed, which so exists only in the image.
 set -euo pipefail
 export PATH="$HOME/.cargo/bin:$PATH"
 

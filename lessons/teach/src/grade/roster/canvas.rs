@@ -3,10 +3,12 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::table::{Cells, Table, number};
+use super::table::{Cells, Table, before};
 use super::{Roster, Row};
+use crate::grade::sheet::as_text;
+use crate::grade::work::label::Platform;
 
-const STUDENT_COLUMNS: [&str; 9] = [
+pub const STUDENT_COLUMNS: [&str; 9] = [
     "Student",
     "LastName",
     "FirstName",
@@ -17,6 +19,8 @@ const STUDENT_COLUMNS: [&str; 9] = [
     "Root Account",
     "Section",
 ];
+/// The import finds no student by these while the row has an ID.
+const FOR_PEOPLE: [&str; 4] = ["Student", "LastName", "FirstName", "Section"];
 const POINTS_POSSIBLE: &str = "Points Possible";
 
 pub fn read(text: &str, assignment: Option<&str>) -> Result<Option<Roster>> {
@@ -32,13 +36,14 @@ pub fn read(text: &str, assignment: Option<&str>) -> Result<Option<Roster>> {
     header.push(table.header[grade].clone());
 
     let is_of_points = |row: &Cells| {
-        row.get(kept[0]).contains(POINTS_POSSIBLE) && row.get(column("ID")).is_empty()
+        before(row.get(kept[0]), POINTS_POSSIBLE).is_some() && row.get(column("ID")).is_empty()
     };
     let of_points = table.rows.iter().find(|row| is_of_points(row));
     let possible =
         of_points.with_context(|| format!("it has no row of {POINTS_POSSIBLE}"))?.get(grade);
+    let notation = table.notation(&Vec::from_iter(columns[0]..table.header.len()));
     // An assignment need not have any.
-    let maximum = number(possible);
+    let maximum = notation.read(possible).context(POINTS_POSSIBLE)?;
     ensure!(
         maximum.is_some() || possible.is_empty(),
         "{POINTS_POSSIBLE} is {possible:?}, not a number"
@@ -56,9 +61,13 @@ pub fn read(text: &str, assignment: Option<&str>) -> Result<Option<Roster>> {
             None => format!("{}, {}", cell("LastName"), cell("FirstName")),
         };
         let earlier = row.get(grade).to_string();
+        let copy = |(name, &at): (&String, &usize)| match unquoted(row.get(at)) {
+            text if FOR_PEOPLE.contains(&name.as_str()) => as_text(text),
+            key => key.into(),
+        };
         rows.push(Row {
             aliases: vec![cell("SIS User ID"), cell("SIS Login ID")],
-            cells: kept.iter().map(|&column| unquoted(row.get(column)).into()).collect(),
+            cells: header.iter().zip(&kept).map(copy).collect(),
             // The student is excused, or was not given the assignment.
             is_exempt: ["EX", "N/A"].iter().any(|word| earlier.eq_ignore_ascii_case(word)),
             ..Row::new(id, name, earlier)
@@ -68,7 +77,14 @@ pub fn read(text: &str, assignment: Option<&str>) -> Result<Option<Roster>> {
     (points[0], points[kept.len()]) =
         (format!("    {POINTS_POSSIBLE}"), maximum.map(|it| it.to_string()).unwrap_or_default());
     let maximum = maximum.filter(|&points| points > 0.0);
-    Ok(Some(Roster { head: vec![header, points], rows, maximum, has_ids_of_files: true }))
+    Ok(Some(Roster {
+        head: vec![header, points],
+        grade: kept.len(),
+        rows,
+        maximum,
+        notation,
+        ids_of: Some(Platform::Canvas),
+    }))
 }
 
 /// `Homework 1` for `Homework 1 (4321)`.
@@ -77,7 +93,9 @@ fn title(header: &str) -> &str {
     let is_assignment = |(title, id): &(&str, &str)| {
         // A total has the name of a grading period after it, which may be a year.
         let is_total = ["Current", "Final", "Override"].iter().any(|kind| {
-            ["Score", "Points", "Grade"].iter().any(|it| title.ends_with(&format!("{kind} {it}")))
+            ["Score", "Points", "Grade"]
+                .iter()
+                .any(|it| before(title, &format!("{kind} {it}")).is_some())
         });
         id.parse::<u64>().is_ok() && !is_total
     };

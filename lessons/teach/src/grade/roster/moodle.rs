@@ -2,11 +2,18 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::table::{Table, number};
+use super::table::{Table, before};
 use super::{Roster, Row};
+use crate::grade::sheet::{SIGNS, as_text};
+use crate::grade::work::label::Platform;
 
 const EMAIL: &str = "Email address";
 const MODIFIED: &str = "Last modified (grade)";
+/// With it, Moodle refuses to replace a grade that has changed since the export.
+pub const DOWNLOADED: &str = "Last downloaded from this course";
+/// The columns of the files to import. The gradebook's are followed by the grade.
+pub const OF_A_WORKSHEET: [&str; 4] = ["Identifier", "Full name", MODIFIED, "Grade"];
+pub const OF_A_GRADEBOOK: [&str; 3] = ["First name", "Last name", EMAIL];
 
 /// Its import needs `Identifier`, `Grade` and the time of the last grade. Feedback is left out, so
 /// that the import does not touch it.
@@ -15,18 +22,24 @@ pub fn worksheet(text: &str) -> Result<Option<Roster>> {
         return Ok(None);
     };
     let (mut rows, mut maximum) = (Vec::new(), None);
+    let points = ["Grade", "Maximum Grade"].iter().filter_map(|name| table.column(&[name]));
+    let notation = table.notation(&Vec::from_iter(points));
     for row in &table.rows {
         let (cell, line) = (|name: &str| row.get(table.column(&[name])).to_string(), row.line);
         let identifier = cell("Identifier");
         let id = identifier.split_whitespace().last().filter(|id| id.parse::<u64>().is_ok());
         let id = id.with_context(|| format!("{identifier:?} on line {line} is no participant"))?;
-        let points = number(&cell("Maximum Grade")).with_context(|| {
-            format!("line {line} has no Maximum Grade; the assignment must be graded in points")
-        })?;
+        let points = notation.read(&cell("Maximum Grade"));
+        let points = points
+            .with_context(|| format!("the Maximum Grade on line {line}"))?
+            .with_context(|| {
+                format!("line {line} has no Maximum Grade; the assignment must be graded in points")
+            })?;
         ensure!(*maximum.get_or_insert(points) == points, "line {line} has another Maximum Grade");
 
         let status = cell("Status");
-        let is_notable = status.split([' ', '-']).any(|word| ["late", "Draft"].contains(&word));
+        let is_notable =
+            status.to_lowercase().split([' ', '-']).any(|word| ["late", "draft"].contains(&word));
         let mut notes = Vec::from_iter(is_notable.then(|| format!("Moodle says: {status}.")));
         if cell("Grade can be changed").eq_ignore_ascii_case("no") {
             notes.push("Moodle will not import this grade, since it is locked there.".into());
@@ -36,12 +49,12 @@ pub fn worksheet(text: &str) -> Result<Option<Roster>> {
             aliases: vec![cell("ID number"), cell("Username"), cell(EMAIL)],
             group: cell("Group"),
             notes,
-            cells: vec![format!("Participant {id}"), cell("Full name"), cell(MODIFIED)],
+            cells: vec![format!("Participant {id}"), as_text(&cell("Full name")), cell(MODIFIED)],
             ..Row::new(id.into(), name.unwrap_or("Participant".into()), cell("Grade"))
         });
     }
-    let header = ["Identifier", "Full name", MODIFIED, "Grade"].map(String::from).into();
-    Ok(Some(Roster { head: vec![header], rows, maximum, has_ids_of_files: true }))
+    let head = vec![OF_A_WORKSHEET.map(String::from).into()];
+    Ok(Some(Roster { head, grade: 3, rows, maximum, notation, ids_of: Some(Platform::Moodle) }))
 }
 
 /// It has neither the numbers that are in the files' names, nor the maximum grade. Its import finds
@@ -53,26 +66,33 @@ pub fn gradebook(text: &str, assignment: Option<&str>) -> Result<Option<Roster>>
     let columns: Vec<_> =
         columns.filter(|&at| title(&table.header[at]) != table.header[at]).collect();
     let grade = table.assignment(&columns, title, assignment)?;
+    let downloaded = table.column(&[DOWNLOADED]);
 
     let mut rows = Vec::new();
     for row in &table.rows {
         let cell = |names: &[&str]| row.get(table.column(names)).to_string();
         let [first, last, email] = needed.map(cell);
         ensure!(!email.is_empty(), "line {} has no {EMAIL}", row.line);
+        // The export may have guarded it against being a formula, and the import needs it bare.
+        let email = email.strip_prefix('\'').filter(|it| it.starts_with(SIGNS)).unwrap_or(&email);
         let name = format!("{first} {last}");
+        let mut cells = vec![as_text(&first), as_text(&last), email.into()];
+        cells.extend(downloaded.map(|at| row.get(at).into()));
         rows.push(Row {
             aliases: vec![cell(&["ID number"]), cell(&["Username"])],
-            cells: vec![first, last, email.clone()],
-            ..Row::new(email, name, row.get(grade).into())
+            cells,
+            ..Row::new(email.into(), name, row.get(grade).into())
         });
     }
-    let header = ["First name", "Last name", EMAIL, &table.header[grade]].map(String::from).into();
-    Ok(Some(Roster { head: vec![header], rows, maximum: None, has_ids_of_files: false }))
+    let header = OF_A_GRADEBOOK.into_iter().chain([&*table.header[grade]]);
+    let head = vec![header.chain(downloaded.map(|_| DOWNLOADED)).map(String::from).collect()];
+    let notation = table.notation(&columns);
+    Ok(Some(Roster { head, grade: 3, rows, maximum: None, notation, ids_of: None }))
 }
 
 /// `Homework 1` for `Assignment: Homework 1 (Real)`.
 fn title(header: &str) -> &str {
-    let Some(item) = header.strip_suffix(" (Real)").filter(|it| !it.ends_with(" total")) else {
+    let Some(item) = before(header, " (Real)").filter(|it| before(it, " total").is_none()) else {
         return header;
     };
     item.split_once(": ").map_or(item, |(_kind, title)| title)

@@ -2,6 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 
+use super::numbers::Notation;
+
 /// A spreadsheet may have put a title above the header.
 const MAX_ROWS_ABOVE: usize = 10;
 
@@ -60,6 +62,11 @@ impl Table {
         Ok(())
     }
 
+    /// How the points in these columns are written.
+    pub fn notation(&self, columns: &[usize]) -> Notation {
+        Notation::of(self.rows.iter().flat_map(|row| columns.iter().map(|&at| row.get(at))))
+    }
+
     /// The column with one of these names.
     pub fn column(&self, names: &[&str]) -> Option<usize> {
         self.header.iter().position(|it| names.iter().any(|name| it.eq_ignore_ascii_case(name)))
@@ -76,7 +83,9 @@ impl Table {
         let fits = |column: &&usize| {
             let header = &self.header[**column];
             wanted.is_none_or(|it| {
-                [header, title(header)].iter().any(|name| name.eq_ignore_ascii_case(it))
+                [header, title(header)]
+                    .iter()
+                    .any(|name| name.to_lowercase() == it.trim().to_lowercase())
             })
         };
         let fitting: Vec<_> = columns.iter().filter(fits).collect();
@@ -91,10 +100,8 @@ impl Table {
     }
 }
 
-/// A number of points. As in Canvas, the last comma or full stop is the decimal one.
-pub fn number(text: &str) -> Option<f64> {
-    text.contains(|it: char| it.is_ascii_digit()).then_some(())?;
-    let (whole, fraction) = text.rsplit_once([',', '.']).unwrap_or((text, "0"));
-    let whole = whole.replace([',', '.', ' ', '\u{a0}', '\u{202f}'], "");
-    format!("{whole}.{fraction}").parse().ok().filter(|points: &f64| points.is_finite())
+/// What is before `ending`, which may be in any case.
+pub fn before<'a>(text: &'a str, ending: &str) -> Option<&'a str> {
+    let (start, end) = text.split_at_checked(text.len().checked_sub(ending.len())?)?;
+    end.eq_ignore_ascii_case(ending).then_some(start)
 }

@@ -8,12 +8,14 @@ use vramlings_runner::text;
 use super::listing::Listing;
 use super::matching::{Matcher, Meaning, Rank};
 use super::tree::Node;
-use super::{Answer, Work};
+use super::{Answer, Work, content};
 use crate::grade::assignment::{Assignment, Exercise, Name};
 
 const MAX_FILE_MIB: u64 = 1;
 /// Of the files that could be one exercise's, this many are read.
 const MAX_COPIES: usize = 20;
+/// This many files are read to learn what they are.
+const MAX_LOOKS: usize = 200;
 
 pub struct Choice<'a> {
     assignment: &'a Assignment,
@@ -21,13 +23,15 @@ pub struct Choice<'a> {
     candidates: BTreeMap<&'a Name, Vec<Candidate<'a>>>,
     pub notes: Vec<String>,
     pub unused: Vec<&'a str>,
+    /// They look meant for an exercise, but are something else than its source.
+    pub not_source: Vec<&'a str>,
     pub in_place_of_starters: Vec<&'a str>,
 }
 
 struct Candidate<'a> {
     rank: Rank,
     name: &'a str,
-    node: &'a Result<Node, String>,
+    node: Result<&'a Node, &'a String>,
 }
 
 /// A file that is not the starter. An error is why it cannot be read.
@@ -41,13 +45,29 @@ impl<'a> Choice<'a> {
     pub fn among(listing: &'a Listing, assignment: &'a Assignment) -> Choice<'a> {
         let (matcher, mut unused) = (Matcher::new(assignment), Vec::new());
         let mut candidates = BTreeMap::<&Name, Vec<Candidate>>::new();
+        let mut looks = 0..MAX_LOOKS;
+        let mut look = |node| looks.next().and_then(|_| read(node).ok());
         for (name, node) in &listing.sources {
-            match matcher.meaning(name) {
+            let node = node.as_ref();
+            match matcher.meaning(name, || look(node)) {
                 Meaning::Answer(exercise, rank) => {
                     candidates.entry(exercise).or_default().push(Candidate { rank, name, node });
                 }
                 Meaning::Expected => {}
                 Meaning::Unknown => unused.push(name.as_str()),
+            }
+        }
+        let mut not_source = Vec::new();
+        for (name, node) in listing.others.iter().filter(|it| matcher.looks_meant(&it.0)) {
+            let (node, text) = (Ok(node), look(Ok(node)).filter(|it| content::is_source(it)));
+            let is_source = text.is_some();
+            match matcher.meaning(name, || text) {
+                Meaning::Expected => {}
+                _ if !is_source => not_source.push(name.as_str()),
+                Meaning::Answer(exercise, rank) => {
+                    candidates.entry(exercise).or_default().push(Candidate { rank, name, node });
+                }
+                Meaning::Unknown => unused.push(name),
             }
         }
         for files in candidates.values_mut() {
@@ -61,7 +81,18 @@ impl<'a> Choice<'a> {
             }
         }
         let (notes, in_place_of_starters) = Default::default();
-        Choice { assignment, candidates, notes, unused, in_place_of_starters }
+        let mut choice =
+            Choice { assignment, candidates, notes, unused, not_source, in_place_of_starters };
+        // Beside an answer, an editor's backup is of no interest.
+        for name in listing.backups.iter().take(MAX_LOOKS) {
+            if let Meaning::Answer(exercise, _) = matcher.meaning(name, || None)
+                && assignment.has(exercise)
+                && choice.changed(exercise).is_empty()
+            {
+                choice.unused.push(name);
+            }
+        }
+        choice
     }
 
     /// Whether no graded exercise has a file.
@@ -101,17 +132,21 @@ impl<'a> Choice<'a> {
 
     fn changed(&self, exercise: &Name) -> Vec<Changed<'a>> {
         let starter = self.assignment.starters.get(exercise);
-        let is_starter = |file: &Changed| match (&file.text, starter) {
-            (Ok(text), Some(starter)) => lines(text).eq(lines(starter)),
-            _ => false,
-        };
+        let is_starter =
+            |file: &Changed, is_same: fn(&str, &str) -> bool| match (&file.text, starter) {
+                (Ok(text), Some(starter)) => is_same(text, starter),
+                _ => false,
+            };
         let files = self.candidates.get(exercise).into_iter().flatten();
         let files = files.map(|it| Changed {
             name: it.name,
             is_exact: it.rank.is_exact,
             text: read(it.node),
         });
-        files.filter(|file| !is_starter(file)).collect()
+        let mut files = Vec::from_iter(files.filter(|it| !is_starter(it, content::is_same_text)));
+        // One with only new comments must not displace a real answer.
+        files.sort_by_cached_key(|file| is_starter(file, content::is_same_code));
+        files
     }
 
     /// Another exercise that the file uses is the student's own, or else the starter, as it would be
@@ -127,14 +162,9 @@ impl<'a> Choice<'a> {
     }
 }
 
-/// Without what an editor changes by itself.
-fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().map(str::trim).filter(|line| !line.is_empty())
-}
-
-fn read(node: &Result<Node, String>) -> Result<String, String> {
+fn read(node: Result<&Node, &String>) -> Result<String, String> {
     let (mut bytes, limit) = (Vec::new(), MAX_FILE_MIB << 20);
-    let count = node.as_ref()?.read(|file| file.take(limit + 1).read_to_end(&mut bytes));
+    let count = node?.read(|file| file.take(limit + 1).read_to_end(&mut bytes));
     if count.and_then(|count| count).map_err(|error| error.to_string())? as u64 > limit {
         return Err(format!("it is larger than the limit of {MAX_FILE_MIB} MiB"));
     }

@@ -1,15 +1,14 @@
 //! Who handed in what: a class as Canvas or Moodle packs it, or a folder or archive for each student.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use vramlings_runner::store::digest;
 
 use super::archive::{self, Unpacker};
-use super::label::{Label, Platform};
+use super::label::{self, Label, Platform};
 use super::listing::Listing;
-use super::names::{lesson_number, source_stem, without_copy_number};
+use super::names::{lesson_number, without_copy_number};
 use super::tree::{Item, Node};
 
 /// How many folders and archives may be around a class.
@@ -37,16 +36,17 @@ pub struct Student {
 }
 
 impl Student {
-    /// The one student whose work is this folder, archive or source file.
+    /// The one student whose work is this folder, archive or file.
     pub fn alone(path: &Path, scratch: &Path) -> Result<Student> {
         ensure!(path.exists(), "there is no folder {}", path.display());
         let item = item_at(path)?;
-        let is_source = source_stem(&item.name).is_some();
         // With a whole class this would be a note. Here nothing else is left to grade.
-        if !is_source {
+        if is_container(&item) {
             open(&item, scratch)?.with_context(|| format!("cannot read {}", path.display()))?;
         }
-        Ok(Student::of(plain_name(&item).into(), None, vec![item]))
+        let aliases = Label::of(&item.name).map(|it| vec![it.student.into(), it.id.into()]);
+        let student = Student::of(plain_name(&item).into(), None, vec![item]);
+        Ok(Student { aliases: aliases.unwrap_or_default(), ..student })
     }
 
     fn of(name: String, id: Option<String>, files: Vec<Item>) -> Student {
@@ -65,18 +65,18 @@ impl Student {
         Student { seed_source, aliases: vec![person], ..Student::of(name, Some(id), files) }
     }
 
-    /// It has 32 bits, so that a spreadsheet keeps every digit.
-    pub fn seed(&self, class_seed: u64) -> u64 {
-        let digest = digest([&self.seed_source, &class_seed.to_string()]);
-        u64::from_str_radix(&digest[..8], 16).expect("a digest is hexadecimal")
+    /// All that they go by.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.aliases.iter().chain(&self.id).chain([&self.name]).map(String::as_str)
     }
 }
 
 impl Class {
-    pub fn read(path: &Path, scratch: &Path) -> Result<Class> {
+    /// `enrolled` has the names on a roster from Canvas, by their IDs.
+    pub fn read(path: &Path, scratch: &Path, enrolled: &HashMap<&str, &str>) -> Result<Class> {
         let cannot = || format!("cannot list {}", path.display());
         let items = open(&item_at(path).with_context(cannot)?, scratch)?.with_context(cannot)?;
-        let items = unwrapped(items, scratch, 0)?;
+        let items = with_clear_labels(unwrapped(items, scratch, 0)?, enrolled);
 
         let ids = platform_ids(&items);
         let (mut class, mut by_id) = (Class::default(), BTreeMap::<String, Vec<Item>>::new());
@@ -97,6 +97,20 @@ impl Class {
         ensure!(!class.students.is_empty(), "{} has no folder for any student", path.display());
         Ok(class)
     }
+}
+
+/// Renames each of Canvas's files whose student or group has a number at the end of their name.
+fn with_clear_labels(items: Vec<Item>, enrolled: &HashMap<&str, &str>) -> Vec<Item> {
+    let labels = items.iter().filter_map(|item| Label::of(&item.name));
+    let sure = labels
+        .filter(|it| !it.original.starts_with(char::is_numeric) && !it.original.ends_with(".html"));
+    let mut known = enrolled.clone();
+    known.extend(sure.map(|label| (label.id, label.student)));
+    let renamed = |Item { name, node }: &Item| {
+        let clear = label::with_number_in_name(name, &known).filter(|_| !node.is_folder());
+        Item { name: clear.unwrap_or(name.clone()), node: node.clone() }
+    };
+    items.iter().map(renamed).collect()
 }
 
 /// People give names like Canvas's too, such as `ana_2027_1_final`. But Canvas itself makes only
@@ -205,15 +219,4 @@ fn open(item: &Item, scratch: &Path) -> Result<std::io::Result<Vec<Item>>> {
     };
     let is_shown = |item: &Item| !item.name.starts_with('.') && item.name != "__MACOSX";
     Ok(folder.and_then(|it| it.children()).map(|all| all.into_iter().filter(is_shown).collect()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_folder_has_the_seed_that_release_0_1_0_gave_it() {
-        let ana = Student::of("ana".into(), None, Vec::new());
-        assert_eq!([ana.seed(0), ana.seed(7)], [466_428_044, 3_404_173_017]);
-    }
 }

@@ -30,8 +30,10 @@ pub struct Listing {
     pub closed: Vec<(String, String)>,
     /// A folder of reference solutions, if there is one.
     pub references: Option<String>,
-    /// The files that are not Rust.
-    pub others: Vec<String>,
+    /// The files that are not named as Rust is.
+    pub others: Vec<(String, Node)>,
+    /// What an editor has left, such as `gallery.rs.bak`.
+    pub backups: Vec<String>,
 }
 
 struct Walk<'a> {
@@ -91,7 +93,7 @@ impl Walk<'_> {
                 }
                 Err(why) => self.close(name, format!("is not unpacked: {why}")),
             },
-            Ok(_) => self.listing.others.push(name),
+            Ok(node) => self.listing.others.push((name, node)),
         }
         Ok(())
     }
@@ -118,7 +120,12 @@ impl Walk<'_> {
                     .any(|it| format!("/{path}").ends_with(&format!("/lessons/{it}")));
             if is_reference(path) {
                 self.listing.references.get_or_insert(name.clone());
-            } else if !is_of_the_course && !child.name.split('\\').any(files::is_litter) {
+            } else if child.name.split('\\').any(files::is_litter) {
+                let is_backup = child.name.contains(".rs") && !child.name.starts_with('.');
+                if is_backup && self.listing.backups.len() < MAX_ENTRIES {
+                    self.listing.backups.push(path.into());
+                }
+            } else if !is_of_the_course {
                 self.entries += 1;
                 if self.entries == MAX_ENTRIES + 1 {
                     let why =

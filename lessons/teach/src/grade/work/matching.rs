@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::archive;
 use super::label::{self, Label};
-use super::names::{lesson_number, source_stem, without_copy_number, words};
+use super::names::{lesson_number, source_stem, squashed, without_copy_number, words};
+use super::{archive, content};
 use crate::grade::assignment::{Assignment, Name};
 
 const WORDS_FOR_OLD: [&str; 6] = ["backup", "backups", "draft", "drafts", "old", "original"];
@@ -26,6 +26,7 @@ pub struct Rank {
     upload: u64,
     is_final: bool,
     is_not_old: bool,
+    is_named_as_rust: bool,
     is_in_its_lesson: bool,
     /// Counted down to the lesson's folder.
     depth: Reverse<usize>,
@@ -45,10 +46,12 @@ impl<'a> Matcher<'a> {
         Matcher { assignment, names: assignment.catalog.0.iter().map(forms).collect() }
     }
 
-    pub fn meaning(&self, path: &str) -> Meaning<'a> {
+    /// `text` is asked for only where two exercises have one name.
+    pub fn meaning(&self, path: &str, text: impl FnOnce() -> Option<String>) -> Meaning<'a> {
         let parts: Vec<&str> = path.split('/').collect();
         let Some((file, folders)) = parts.split_last() else { return Meaning::Unknown };
-        let stem = source_stem(file).unwrap_or_default();
+        let original = label::original(file);
+        let stem = source_stem(file).or(original.split('.').next()).unwrap_or_default();
         // A folder may be an archive, and either may have a platform's label.
         let bare = |part: &&'_ str| {
             let part = label::original(part);
@@ -68,7 +71,16 @@ impl<'a> Matcher<'a> {
         if names.iter().any(|name| is_in(name)) {
             names.retain(|name| is_in(name));
         }
-        let is_graded = |name: &&Name| self.assignment.exercises.iter().any(|it| it.name == **name);
+        let is_graded = |name: &&Name| self.assignment.has(name);
+        if names.len() > 1
+            && names.iter().any(is_graded)
+            && let Some(origin) = text().and_then(|text| self.origin(&text, &names))
+        {
+            if !is_graded(&origin) {
+                return Meaning::Unknown;
+            }
+            names = vec![origin];
+        }
         if names.iter().any(is_graded) {
             names.retain(is_graded);
         }
@@ -79,19 +91,34 @@ impl<'a> Matcher<'a> {
         let said: Vec<String> =
             folders.iter().chain([&rest]).flat_map(|part| words(part)).collect();
         let copies = folders.iter().map(String::as_str).filter(|it| lesson_number(it).is_none());
-        let after_stem = label::original(file)[stem.len()..].rsplit_once('.').unwrap_or_default().0;
+        let after_stem = original[stem.len()..].rsplit_once('.').unwrap_or_default().0;
         let copies = copies.chain([stem, after_stem]).map(|part| without_copy_number(part).1);
         let rank = Rank {
             is_exact,
             upload: Label::of(parts[0]).map_or(0, |label| label.upload),
             is_final: said.iter().any(|word| word == "final"),
             is_not_old: !said.iter().any(|word| WORDS_FOR_OLD.contains(&word.as_str())),
+            is_named_as_rust: source_stem(file).is_some(),
             is_in_its_lesson: is_in(exercise),
             depth: Reverse(at.unwrap_or(folders.len())),
             copy_number: copies.max().unwrap_or(0),
             is_in_exercises: folders.last().is_some_and(|folder| folder == "exercises"),
         };
         Meaning::Answer(exercise, rank)
+    }
+
+    fn origin(&self, text: &str, names: &[&'a Name]) -> Option<&'a Name> {
+        let starters = names.iter().map(|name| Some(self.assignment.starters.get(name)?.as_str()));
+        Some(names[content::origin(text, &starters.collect::<Option<Vec<_>>>()?)?])
+    }
+
+    /// Whether the file, or the folder that it is in, is named for a graded exercise.
+    pub fn looks_meant(&self, path: &str) -> bool {
+        let mut named = path.rsplit('/').take(2).flat_map(|part| {
+            let part = label::original(part);
+            [part, part.split('.').next().unwrap_or(part)].map(|it| self.named_by(it).0).concat()
+        });
+        named.any(|name| self.assignment.has(name))
     }
 
     /// The exercises that have this name, or else the longest name that it contains.
@@ -119,10 +146,6 @@ impl<'a> Matcher<'a> {
             None => is_usual || path.len() > 2 && path[0] == "src" && !is_exercise,
         }
     }
-}
-
-fn squashed(name: &str) -> String {
-    words(name).collect()
 }
 
 /// With an underscore at each end too, so that one name is found in another by whole words.

@@ -3,6 +3,7 @@
 mod archive;
 mod choice;
 pub mod class;
+mod content;
 pub mod label;
 mod listing;
 mod matching;
@@ -10,19 +11,18 @@ pub mod names;
 mod tree;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use vramlings_runner::course::Lesson;
-use vramlings_runner::files;
 use vramlings_runner::store::digest;
-use walkdir::WalkDir;
 
 use self::choice::Choice;
 use self::class::Student;
 use self::label::Label;
 use self::listing::Listing;
 use super::assignment::{Assignment, Exercise, Name};
+use super::seed::Seeds;
 
 /// A spreadsheet's cell holds 32,767 characters.
 const MAX_NAMES_IN_A_NOTE: usize = 100;
@@ -34,6 +34,8 @@ pub struct Submission {
     pub seed: u64,
     /// One for each of the assignment's exercises.
     pub work: Vec<Work>,
+    /// Whether something was handed in that may be an answer, and could not be taken.
+    pub has_unusable_files: bool,
     /// What the instructor should look at.
     pub notes: Vec<String>,
 }
@@ -43,6 +45,12 @@ pub enum Work {
     Answer(Answer),
     Refused(String),
     NotAttempted(String),
+}
+
+impl Work {
+    pub fn answer(&self) -> Option<&Answer> {
+        if let Work::Answer(answer) = self { Some(answer) } else { None }
+    }
 }
 
 pub struct Answer {
@@ -80,7 +88,7 @@ impl Submission {
     /// machine does.
     pub fn read(
         student: &Student,
-        seed: u64,
+        seeds: &Seeds,
         assignment: &Assignment,
         scratch: &Path,
     ) -> Result<Submission> {
@@ -90,15 +98,20 @@ impl Submission {
         let take = |it| choice.take(it).unwrap_or_else(|| explain_absence(it, &listing, has_none));
         let work: Vec<Work> = assignment.exercises.iter().map(take).collect();
 
-        let Choice { notes, mut unused, in_place_of_starters, .. } = choice;
+        let Choice { notes, mut unused, not_source, in_place_of_starters, .. } = choice;
         let mut notes = [student.notes.clone(), notes].concat();
         if has_none && !student.files.is_empty() {
             notes.push("No exercise file was found.".into());
-            unused.extend(listing.others.iter().map(String::as_str));
+            let named = BTreeSet::from_iter(unused.iter().chain(&not_source).copied());
+            unused.extend(listing.others.iter().map(|it| &*it.0).filter(|it| !named.contains(it)));
         }
+        let has_unusable_files =
+            !(unused.is_empty() && not_source.is_empty() && listing.closed.is_empty())
+                || work.iter().any(|work| matches!(work, Work::Refused(_)));
         let closed = listing.closed.iter().take(MAX_NAMES_IN_A_NOTE);
         notes.extend(closed.map(|(name, why)| format!("{name} {why}.")));
         notes.extend(note_on("Graded in place of an untouched starter", &in_place_of_starters));
+        notes.extend(note_on("Named for an exercise, but not plain Rust source", &not_source));
         notes.extend(note_on("Not used", &unused));
         if work.iter().any(|work| matches!(work, Work::NotAttempted(_))) {
             let why = "is not read: a checkout keeps its reference solutions there";
@@ -108,7 +121,15 @@ impl Submission {
         if parts.filter_map(Label::of).map(|it| it.id).collect::<BTreeSet<_>>().len() > 1 {
             notes.push("These files are named for several students; `--class` grades each.".into());
         }
-        Ok(Submission { student: student.name.clone(), id: student.id.clone(), seed, work, notes })
+        let (seed, Student { name, id, .. }) = (seeds.of(student, &work), student);
+        Ok(Submission {
+            student: name.clone(),
+            id: id.clone(),
+            seed,
+            work,
+            has_unusable_files,
+            notes,
+        })
     }
 }
 
@@ -131,14 +152,4 @@ fn note_on(subject: &str, names: &[&str]) -> Option<String> {
     let (shown, more) = names.split_at(names.len().min(MAX_NAMES_IN_A_NOTE));
     let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
     (!shown.is_empty()).then(|| format!("{subject}: {}{more}.", shown.join(", ")))
-}
-
-/// The files at `path` that may be a student's work. A report may be written among the others.
-pub fn files(path: &Path) -> Vec<PathBuf> {
-    let name = |entry: &walkdir::DirEntry| entry.file_name().to_string_lossy().into_owned();
-    let is_work = |name: &str| names::source_stem(name).or(archive::stem(name)).is_some();
-    let walk = WalkDir::new(path).min_depth(1).into_iter();
-    let entries = walk.filter_entry(|entry| !files::is_litter(&name(entry))).flatten();
-    let inside = entries.filter(|entry| is_work(&name(entry))).map(|entry| entry.into_path());
-    inside.chain([path.into()]).collect()
 }

@@ -7,6 +7,11 @@ pub fn words(name: &str) -> impl Iterator<Item = String> {
     name.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).map(str::to_lowercase)
 }
 
+/// The words, joined by nothing.
+pub fn squashed(name: &str) -> String {
+    words(name).collect()
+}
+
 /// 1 for `lesson01`, `lesson1` or `Lesson 1`.
 pub fn lesson_number(folder: &str) -> Option<u32> {
     let folder = folder.to_ascii_lowercase();

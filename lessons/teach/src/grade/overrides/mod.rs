@@ -1,20 +1,23 @@
 //! Points that the instructor has set by hand. They are in a file, so that a regrade keeps them.
 
+pub mod regrade;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use deunicode::deunicode;
 use serde::Deserialize;
 use vramlings_runner::text;
 
 use super::assignment::Assignment;
-use super::report::Report;
+use super::people::People;
+use super::points::Points;
+use super::report::{Basis, Report};
 use super::work::class::Student;
 
 const VERSION: u32 = 1;
 /// How the note of each override starts.
-pub const NOTE: &str = "Overridden: ";
+const NOTE: &str = "Overridden: ";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "the keys version and overrides")]
@@ -30,7 +33,7 @@ struct Entry {
     student: String,
     /// Without one, the points are the student's whole score.
     exercise: Option<String>,
-    points: u64,
+    points: Points,
     reason: Option<String>,
 }
 
@@ -38,7 +41,7 @@ struct Override {
     /// Indices into the class and into the assignment's exercises.
     student: usize,
     exercise: Option<usize>,
-    points: u64,
+    points: Points,
     reason: Option<String>,
 }
 
@@ -56,9 +59,10 @@ impl Overrides {
         let text = text::read(path)?;
         let attempt = || {
             let (mut overrides, mut seen) = (Vec::new(), BTreeSet::new());
+            let people = People::of(students);
             for entry in parse(&text)? {
                 let name = entry.student.clone();
-                let found = resolve(entry, students, is_whole_class, assignment);
+                let found = resolve(entry, students, &people, is_whole_class, assignment);
                 let Some(found) = found.with_context(|| format!("the entry for {name:?}"))? else {
                     continue;
                 };
@@ -83,11 +87,13 @@ impl Overrides {
                 Some(at) => {
                     let mark = &mut report.exercises[*at];
                     let graded = std::mem::replace(&mut mark.score, *points);
-                    report.score = report.score - graded + points;
-                    (format!("{}/{}", mark.lesson, mark.name), graded)
+                    let subject = format!("{}/{}", mark.lesson, mark.name);
+                    report.score = report.exercises.iter().map(|mark| mark.score).sum();
+                    (subject, graded)
                 }
                 None => ("the score".into(), std::mem::replace(&mut report.score, *points)),
             };
+            report.basis = Basis::Found;
             let reason = reason.as_ref().map(|it| format!(" ({})", it.trim())).unwrap_or_default();
             report.note(&format!("{NOTE}{subject} is {points} in place of {graded}{reason}."));
         }
@@ -110,6 +116,7 @@ fn parse(text: &str) -> Result<Vec<Entry>> {
 fn resolve(
     Entry { student, exercise, points, reason }: Entry,
     students: &[Student],
+    people: &People,
     is_whole_class: bool,
     assignment: &Assignment,
 ) -> Result<Option<Override>> {
@@ -122,24 +129,22 @@ fn resolve(
         }
     }
     let most = graded.map_or(assignment.max_score(), |at| assignment.exercises[at].points);
-    ensure!(points <= most, "it gives {points} points, but full marks are {most}");
+    ensure!(points <= Points::whole(most), "it gives {points} points, but full marks are {most}");
 
-    let fitting = |spelling: fn(&str) -> String| -> Vec<(usize, &Student)> {
-        let wanted = spelling(student.trim());
-        let fits = |(_, it): &(usize, &Student)| {
-            let mut names = it.aliases.iter().chain(&it.id).chain([&it.name]);
-            !wanted.is_empty() && names.any(|name| spelling(name) == wanted)
-        };
-        students.iter().enumerate().filter(fits).collect()
-    };
-    // An accent can be typed in two ways, or left out.
-    let as_typed = fitting(str::to_string);
-    let found = if as_typed.is_empty() { fitting(deunicode) } else { as_typed };
+    let wanted = student.trim();
+    ensure!(!wanted.is_empty(), "it names no student");
+    let is_as_typed = |at: &usize| students[*at].names().any(|name| name == wanted);
+    let mut found = Vec::from_iter((0..students.len()).filter(is_as_typed));
+    if found.is_empty() {
+        found = people.called(wanted);
+    }
     match found[..] {
-        [(student, _)] => Ok(Some(Override { student, exercise: graded, points, reason })),
-        [] if is_whole_class => bail!("no student has this name or ID"),
+        [student] => Ok(Some(Override { student, exercise: graded, points, reason })),
+        [] if is_whole_class => bail!("no student has this name, login or ID"),
         [] => Ok(None),
-        [(_, one), (_, other), ..] => bail!("it could be {:?} or {:?}", one.name, other.name),
+        [one, other, ..] => {
+            bail!("it could be {:?} or {:?}", students[one].name, students[other].name)
+        }
     }
 }
 
@@ -159,13 +164,19 @@ overrides:
     fn version_1_opens_whole_and_a_later_one_is_refused() {
         let [first, second] = &parse(VERSION_1).unwrap()[..] else { panic!() };
         assert_eq!((&*first.student, first.exercise.as_deref()), ("0012", Some("01/gallery")));
-        assert_eq!((first.points, first.reason.as_deref()), (10, Some("Right but for a typo")));
         assert_eq!(
-            (&*second.student, second.exercise.as_deref(), second.points),
-            ("ana", None, 50)
+            (first.points.number(), first.reason.as_deref()),
+            (10.0, Some("Right but for a typo"))
+        );
+        assert_eq!(
+            (&*second.student, second.exercise.as_deref(), second.points.number()),
+            ("ana", None, 50.0)
         );
         let refusal = |from, to| parse(&VERSION_1.replace(from, to)).err().unwrap().to_string();
         assert!(refusal("version: 1", "version: 2\nnew: 1").contains("version is 2"));
         assert!(refusal("exercise", "exercize").contains("line 3"));
+        for points in ["-0.5", ".nan"] {
+            assert!(refusal("50", points).contains("must be 0 or more"));
+        }
     }
 }

@@ -140,12 +140,12 @@ impl Options {
     /// The paths of the students' `reports` are known only once the class is read.
     fn claim_outputs(&self, reports: &[PathBuf]) -> Result<()> {
         let Options { json, junit, gradescope, markdown, csv, summary, .. } = self;
-        let upload = self.upload();
-        let named = [json, junit, gradescope, markdown, csv, summary, &upload];
+        let named = [json, junit, gradescope, markdown, csv, summary];
         let read = [&self.class, &self.submission, &self.roster, &self.overrides];
         let named = Vec::from_iter(named.into_iter().filter_map(Option::as_deref));
         output::claim(
             &named,
+            self.upload().as_deref(),
             reports,
             &Vec::from_iter(read.into_iter().filter_map(Option::as_deref)),
         )

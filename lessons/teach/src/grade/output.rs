@@ -17,9 +17,17 @@ const MAX_RESULT_BYTES: u64 = 64 << 20;
 
 /// Call this before grading. Beyond what [`outputs::claim`] refuses, no file is replaced but an empty
 /// one or an earlier result. `reports` may lie among students' files, so no link there is followed.
-pub fn claim(named: &[&Path], reports: &[PathBuf], inputs: &[&Path]) -> Result<()> {
-    let named = named.iter().map(|&path| (path, may_replace(path)));
-    let reports = reports.iter().map(|path| (&**path, !path.is_symlink() && may_replace(path)));
+pub fn claim(
+    named: &[&Path],
+    upload: Option<&Path>,
+    reports: &[PathBuf],
+    inputs: &[&Path],
+) -> Result<()> {
+    let named = named.iter().map(|&path| (path, may_replace(path, is_a_result)));
+    // A small export looks just like an upload, so no other output may replace one.
+    let named = named.chain(upload.map(|path| (path, may_replace(path, roster::is_an_upload))));
+    let reports =
+        reports.iter().map(|path| (&**path, !path.is_symlink() && may_replace(path, is_a_result)));
     let (free, taken): (Vec<_>, Vec<_>) = named.chain(reports).partition(|it| it.1);
     outputs::claim(&Vec::from_iter(free.iter().map(|it| it.0)), inputs)?;
     if let Some((path, _)) = taken.first() {
@@ -31,11 +39,13 @@ pub fn claim(named: &[&Path], reports: &[PathBuf], inputs: &[&Path]) -> Result<(
     Ok(())
 }
 
-fn may_replace(path: &Path) -> bool {
+fn may_replace(path: &Path, is_ours: fn(&str) -> bool) -> bool {
     // `/dev/stdout` may lead to a log.
     let file = path.metadata().ok().filter(|it| it.is_file() && !path.starts_with("/dev/stdout"));
     let read = || text::decode(&files::read(path)?);
-    file.is_none_or(|it| it.len() <= MAX_RESULT_BYTES && read().is_ok_and(|it| is_a_result(&it)))
+    file.is_none_or(|it| {
+        it.len() <= MAX_RESULT_BYTES && read().is_ok_and(|it| it.trim().is_empty() || is_ours(&it))
+    })
 }
 
 /// In any format of any release.
@@ -44,7 +54,7 @@ fn is_a_result(text: &str) -> bool {
         let has_marks = json["exercises"].is_array() || json["tests"].is_array();
         return has_marks && json["score"].is_number();
     }
-    let Some(first) = text.lines().next() else { return true };
+    let first = text.lines().next().unwrap_or_default();
     let is_titled = |start: &str, end: &str| first.starts_with(start) && first.ends_with(end);
     // A spreadsheet may have saved the gradebook again.
     let header = first.split([',', ';', '\t']).map(|cell| cell.trim_matches('"'));
@@ -52,7 +62,6 @@ fn is_a_result(text: &str) -> bool {
         || is_titled("# ", " points") && text.contains("| Lesson | Exercise |")
         || is_titled("# Summary of ", " students")
         || first.starts_with("<?xml") && text.contains("<testsuite name=\"lesson")
-        || roster::is_an_upload(first)
 }
 
 /// Whether a file can be put in its place, as none can be in that of `/dev/stdout`.

@@ -74,9 +74,9 @@ impl Row {
     }
 }
 
-/// Whether this is the first line of a file that we wrote. An export has more columns.
-pub fn is_an_upload(header: &str) -> bool {
-    let mut reader = csv::Reader::from_reader(header.as_bytes());
+/// Whether the file has just the columns that we write.
+pub fn is_an_upload(text: &str) -> bool {
+    let mut reader = csv::Reader::from_reader(text.as_bytes());
     let Ok(header) = reader.headers() else { return false };
     let header = Vec::from_iter(header.iter().filter(|name| *name != moodle::DOWNLOADED));
     let Some((_grade, before)) = header.split_last() else { return false };

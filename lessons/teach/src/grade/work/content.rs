@@ -31,7 +31,7 @@ fn code(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Without spaces, commas, and the braces around a closure's or a match arm's body. Any other braces
-/// count, since they can free a tensor.
+/// count, since they can free a tensor. The imports are sorted, as editions order them differently.
 fn without_layout(text: &str) -> String {
     let (mut kept, mut is_layout) = (String::new(), Vec::new());
     for character in code(text).flat_map(str::chars) {
@@ -45,7 +45,16 @@ fn without_layout(text: &str) -> String {
         };
         kept.extend((!is_dropped).then_some(character));
     }
-    kept
+    let (imports, rest): (Vec<_>, Vec<_>) =
+        kept.split_inclusive(';').partition(|it| is_an_import(it));
+    let mut imports = Vec::from_iter(imports.concat().chars());
+    imports.sort();
+    String::from_iter(imports) + &rest.concat()
+}
+
+/// The statement has no spaces any more.
+fn is_an_import(statement: &str) -> bool {
+    statement.starts_with("use") && statement.contains("::") && !statement.contains(['(', '='])
 }
 
 /// Which of the `starters` it was made from: the one of whose own words it has the greatest share.
@@ -71,6 +80,7 @@ fn layout_is_no_change_but_a_scope_or_a_comment_is() {
     let reflowed =
         "// A\n// b\nfn f(\n\ta: u8,\n) {\n\tlet x = g(\n|y| {\ny\n},\na,\n);\n\n h();\n}\n";
     assert!(is_same_text(starter, reflowed));
+    assert!(is_same_text("use a::{b, C};\nuse d::e;", "use d::e;\nuse a::{C, b};"));
     let remarked = starter.replace("A b", "I give up");
     assert!(is_same_code(starter, &remarked) && !is_same_text(starter, &remarked));
     for (from, to) in [("let x = g(|y| y, a);", "{ let x = g(|y| y, a); }"), ("h();", "// h();\n")]

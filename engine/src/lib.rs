@@ -51,7 +51,7 @@ pub use device::{Action, Backend, Card, Device, DeviceBuilder, RealCard, RngStat
 pub use dtype::DType;
 pub use error::{Error, ErrorKind, Result};
 pub use layout::MAX_DIMS;
-pub use measure::{Changes, Event, History, Watch};
+pub use measure::{Census, Changes, Event, Held, History, Watch};
 pub use ops::{AttentionOptions, Conv2dOptions, TensorOrNumber};
 pub use tensor::Tensor;
 

@@ -37,5 +37,6 @@ pub use mode::{
     set_grad_enabled,
 };
 pub use node::live_graph_nodes;
+pub(crate) use node::nodes_made;
 pub(crate) use record::Recorder;
 pub(crate) use view::View;

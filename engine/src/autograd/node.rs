@@ -26,6 +26,11 @@ pub fn live_graph_nodes() -> usize {
     LIVE.get()
 }
 
+/// How many nodes this thread has ever made.
+pub(crate) fn nodes_made() -> u64 {
+    MADE.get()
+}
+
 /// A list that stays off the heap while it is as short as most ops' lists are.
 pub(crate) type Few<T> = SmallVec<[T; 2]>;
 

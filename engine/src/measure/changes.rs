@@ -34,6 +34,12 @@ impl Tensor {
 }
 
 impl Changes {
+    /// The same for all that observe one storage, for as long as any of them lives.
+    #[doc(hidden)]
+    pub fn storage_id(&self) -> usize {
+        Rc::as_ptr(&self.write).addr()
+    }
+
     /// The latest op to change the storage since the start, and its line.
     pub fn latest(&self) -> Option<(&'static str, &'static Location<'static>)> {
         let (version, call) = self.write.get();

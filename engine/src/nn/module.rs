@@ -1,10 +1,8 @@
 //! The traits `Module` and `Layer`. A model lists its parts, and the other methods follow.
 
-use std::cell::Cell;
 use std::collections::HashSet;
-use std::rc::Rc;
 
-use super::{Parameter, StateDict};
+use super::{Mode, Parameter, StateDict};
 use crate::call::Call;
 use crate::error::ensure;
 use crate::{DType, Device, Result, Tensor, no_grad};
@@ -60,16 +58,16 @@ pub trait Module {
 
     /// Turns dropout on, and makes batch norm use and collect each batch's statistics.
     fn train(&self) {
-        self.parts().modes.iter().for_each(|mode| mode.0.set(true));
+        self.parts().modes.iter().for_each(|mode| mode.set(true));
     }
 
     /// Turns dropout off, and makes batch norm use its running statistics. It does nothing else:
     /// ops still record a graph.
     fn eval(&self) {
-        self.parts().modes.iter().for_each(|mode| mode.0.set(false));
+        self.parts().modes.iter().for_each(|mode| mode.set(false));
     }
 
-    /// False if a layer in here that has two modes is in eval mode.
+    /// False if a `Sequential` in here, or a layer that has two modes, is in eval mode.
     fn is_training(&self) -> bool {
         self.parts().modes.iter().all(Mode::is_training)
     }
@@ -186,22 +184,5 @@ impl Parts {
             }
         }
         Ok(())
-    }
-}
-
-/// The switch between training and eval, for a layer that acts differently in the two.
-#[derive(Clone, Debug)]
-pub struct Mode(Rc<Cell<bool>>);
-
-impl Mode {
-    /// True at first, and after `train`.
-    pub fn is_training(&self) -> bool {
-        self.0.get()
-    }
-}
-
-impl Default for Mode {
-    fn default() -> Mode {
-        Mode(Rc::new(Cell::new(true)))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Layer, Module, Parts};
+use super::{Layer, Mode, Module, Parts};
 use crate::{Result, Tensor};
 
 /// Runs its layers in order.
@@ -18,7 +18,10 @@ use crate::{Result, Tensor};
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Default)]
-pub struct Sequential(Vec<Rc<dyn Layer>>);
+pub struct Sequential {
+    layers: Vec<Rc<dyn Layer>>,
+    mode: Mode,
+}
 
 impl Sequential {
     /// With no layers yet.
@@ -29,17 +32,19 @@ impl Sequential {
     /// Adds a layer at the end.
     #[must_use]
     pub fn then(mut self, layer: impl Layer + 'static) -> Sequential {
-        self.0.push(Rc::new(layer));
+        self.layers.push(Rc::new(layer));
         self
     }
 }
 
 impl Module for Sequential {
     fn parts(&self) -> Parts {
-        self.0
+        self.layers
             .iter()
             .enumerate()
-            .fold(Parts::new(), |parts, (index, layer)| parts.child(&index.to_string(), &**layer))
+            .fold(Parts::new().mode(&self.mode), |parts, (index, layer)| {
+                parts.child(&index.to_string(), &**layer)
+            })
     }
 }
 
@@ -47,7 +52,7 @@ impl Layer for Sequential {
     fn forward(&self, x: Tensor) -> Result<Tensor> {
         // As in Python, the input lives until the call returns.
         let mut latest = x.clone();
-        for layer in &self.0 {
+        for layer in &self.layers {
             latest = layer.forward(latest)?;
         }
         Ok(latest)

@@ -51,7 +51,7 @@ impl Tensor {
         self.values(Storage::read, HostBuffer::get_integer)
     }
 
-    fn values<T>(
+    pub(crate) fn values<T>(
         &self,
         read: fn(&Storage, usize, usize) -> Result<HostBuffer>,
         get: impl Fn(&HostBuffer, usize) -> T,

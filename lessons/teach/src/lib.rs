@@ -4,5 +4,6 @@
 mod answers;
 pub mod grade;
 pub mod handout;
+mod mutants;
 pub mod new_lesson;
 pub mod verify;

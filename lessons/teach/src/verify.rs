@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use rayon::ThreadPoolBuilder;
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, ParallelIterator};
-use vramlings_runner::build::{self, Builder, Program, Purpose};
+use vramlings_runner::build::{self, Builder, Program, Purpose, Rejection};
 use vramlings_runner::check::{self, Conditions, Outcome, Reply};
 use vramlings_runner::course::{Course, Lesson};
 use vramlings_runner::process::Limits;
@@ -15,8 +15,12 @@ use vramlings_runner::workdir::Workdir;
 use vramlings_runner::{print, text};
 
 use crate::answers::{self, Answer};
+use crate::mutants::{self, Mutant};
 
 const LIMITS: Limits = Limits::Own { seconds: 120 };
+/// A mutant may well loop for ever, and allocate as it goes.
+const LIMITS_OF_A_MUTANT: Limits =
+    Limits::Student { seconds: 10, memory_mib: 2048, is_confined: false };
 /// Each check is a process, and on a GPU each holds a CUDA context of hundreds of MiB.
 const CHECKS_AT_ONCE_ON_A_GPU: usize = 4;
 
@@ -36,6 +40,12 @@ pub struct Options {
     /// Also print what each failing answer is told
     #[arg(long)]
     messages: bool,
+    /// Instead, change each reference in many small ways, and list the changes that still pass
+    #[arg(long, conflicts_with_all = ["right_only", "lint", "messages"])]
+    mutants: bool,
+    /// Only these exercises of the lessons, such as gallery,saliency
+    #[arg(long, value_delimiter = ',')]
+    exercises: Vec<String>,
 }
 
 struct Verifier<'a> {
@@ -48,7 +58,16 @@ struct Verifier<'a> {
 pub fn run(options: &Options) -> Result<bool> {
     let course = &Course::find()?;
     let lessons = course.lessons(&options.lessons)?;
-    let answers = lessons.iter().map(answers::of).collect::<Result<Vec<_>>>()?;
+    let mut answers = lessons.iter().map(answers::of).collect::<Result<Vec<_>>>()?;
+    for wanted in &options.exercises {
+        let is_there = answers.iter().flatten().any(|all| all[0].exercise == *wanted);
+        ensure!(is_there, "these lessons have no exercise {wanted:?}");
+    }
+    if !options.exercises.is_empty() {
+        answers
+            .iter_mut()
+            .for_each(|it| it.retain(|all| options.exercises.contains(&all[0].exercise)));
+    }
     let toolchain = &Toolchain::prepare(course, &Vec::from_iter(&lessons), false)?;
     let purpose = if options.lint { Purpose::Lint } else { Purpose::Verdict };
     let verifier = Verifier {
@@ -60,6 +79,14 @@ pub fn run(options: &Options) -> Result<bool> {
     // For 0, there is one thread for each core.
     let at_once = if verifier.device == check::SIM { 0 } else { CHECKS_AT_ONCE_ON_A_GPU };
     let pool = ThreadPoolBuilder::new().num_threads(at_once).build()?;
+
+    if options.mutants {
+        for (lesson, answers) in lessons.iter().zip(&answers) {
+            let mut references = answers.iter().flatten().filter(|it| it.label == "reference");
+            references.try_for_each(|it| pool.install(|| verifier.try_mutants(lesson, it)))?;
+        }
+        return Ok(true);
+    }
 
     let (mut sound, mut faults) = (0, 0);
     for (lesson, answers) in lessons.iter().zip(answers) {
@@ -73,7 +100,7 @@ pub fn run(options: &Options) -> Result<bool> {
         }
     }
     print(&format!("verify: {sound} answers behave as they should, {faults} do not\n"));
-    if faults == 0 && !options.right_only {
+    if faults == 0 && !options.right_only && options.exercises.is_empty() {
         lessons.iter().try_for_each(Starters::save)?;
     }
     Ok(faults == 0)
@@ -83,7 +110,15 @@ impl Verifier<'_> {
     /// Whether the answer did as it should on every seed, and a report that says so.
     fn judge(&self, lesson: &Lesson, answer: &Answer) -> Result<(bool, String)> {
         let folder = Workdir::new(&self.scratch)?;
-        let program = self.build(lesson, answer, &folder)?;
+        let program = self.build(lesson, &answer.exercise, &text::read(&answer.path)?, &folder)?;
+        let program = program.map_err(|rejection| {
+            anyhow!(
+                "{} does not build cleanly with its check, and without the lesson's other checks \
+                 and exercises:\n\n{}",
+                answer.path.display(),
+                rejection.message()
+            )
+        })?;
         let title = format!("{} {} {}", lesson.name, answer.exercise, answer.label);
         let mut told = None;
         for seed in 0..self.options.seeds {
@@ -115,22 +150,59 @@ impl Verifier<'_> {
         Ok((true, format!("ok    {title} {verdict}\n{}", message.unwrap_or_default())))
     }
 
+    fn try_mutants(&self, lesson: &Lesson, reference: &Answer) -> Result<()> {
+        let (exercise, text) = (&reference.exercise, text::read(&reference.path)?);
+        let title = format!("{} {exercise}", lesson.name);
+        // Otherwise no mutant would pass either, and that would look like a strong check.
+        ensure!(
+            self.passes(lesson, exercise, &text)? == Some(true),
+            "the reference of {title} fails"
+        );
+        let mutants = mutants::of(&text)?;
+        let tried =
+            mutants.par_iter().with_max_len(1).map(|it| self.passes(lesson, exercise, &it.text));
+        let tried = tried.collect::<Result<Vec<_>>>()?;
+        let passing = mutants.iter().zip(&tried).filter(|(_, passes)| **passes == Some(true));
+        let lines =
+            Vec::from_iter(passing.map(|(Mutant { change, .. }, _)| format!("  {change}\n")));
+        let built = tried.iter().flatten().count();
+        print(&format!("{title}: {} of {built} mutants pass\n{}", lines.len(), lines.concat()));
+        Ok(())
+    }
+
+    /// `None` if it does not compile.
+    fn passes(&self, lesson: &Lesson, exercise: &str, text: &str) -> Result<Option<bool>> {
+        let folder = Workdir::new(&self.scratch)?;
+        let program = match self.build(lesson, exercise, text, &folder)? {
+            Ok(program) => program,
+            Err(Rejection::Stopped(why)) => return Err(anyhow!(why)),
+            Err(_) => return Ok(None),
+        };
+        for seed in (0..self.options.seeds).map(Some) {
+            let conditions = Conditions {
+                limits: LIMITS_OF_A_MUTANT,
+                device: check::SIM,
+                seed,
+                has_colour: false,
+            };
+            if program.check(conditions)?.outcome != Outcome::Passed {
+                return Ok(Some(false));
+            }
+        }
+        Ok(Some(true))
+    }
+
     /// Another exercise that the answer uses is its reference.
-    fn build(&self, lesson: &Lesson, answer: &Answer, folder: &Workdir) -> Result<Program<'_>> {
-        let reference = |name: &str| {
+    fn build(
+        &self,
+        lesson: &Lesson,
+        exercise: &str,
+        text: &str,
+        folder: &Workdir,
+    ) -> Result<Result<Program<'_>, Rejection>> {
+        let sibling = &|name: &str| {
             text::read(&lesson.solutions.join(format!("src/exercises/{name}.rs"))).ok()
         };
-        let (exercise, text) = (&answer.exercise, &text::read(&answer.path)?);
-        let built = self
-            .builder
-            .build(build::Answer { lesson, exercise, text, sibling: &reference }, folder.path())?;
-        built.map_err(|rejection| {
-            anyhow!(
-                "{} does not build cleanly with its check, and without the lesson's other checks \
-                 and exercises:\n\n{}",
-                answer.path.display(),
-                rejection.message()
-            )
-        })
+        self.builder.build(build::Answer { lesson, exercise, text, sibling }, folder.path())
     }
 }

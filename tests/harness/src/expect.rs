@@ -16,7 +16,12 @@ const A_FEW_VALUES: u64 = 256;
 impl Lab {
     /// Fails with `otherwise`, a sentence, unless the condition holds.
     pub fn require(&self, condition: bool, otherwise: impl Into<String>) -> Verdict {
-        if condition { Ok(()) } else { Err(Failure::new(otherwise)) }
+        if condition { Ok(()) } else { self.fail(Failure::new(otherwise)) }
+    }
+
+    /// From an unusual state a check goes on whatever it finds, so that each of its calls is made.
+    fn fail(&self, failure: Failure) -> Verdict {
+        if self.round.ignores_the_check { Ok(()) } else { Err(failure) }
     }
 
     /// Exactly `expected` bytes are allocated. `when` ends the sentence, as in "after validation".
@@ -130,7 +135,7 @@ impl Lab {
         suffix: &str,
         moment: impl FnOnce() -> Option<Explanation>,
     ) -> Verdict {
-        if expected == actual {
+        if expected == actual || self.round.ignores_the_check {
             return Ok(());
         }
         let moment = (actual > expected).then(moment).flatten();
@@ -165,27 +170,32 @@ impl Lab {
                 "The device ran kernels, but the work was done on the host or on another device.",
             );
         }
-        Err(Failure::new("Some of the work was skipped, or was not done on the device.")
-            .row(
-                "expected",
-                format!("at least {} operations in matrix products", with_commas(flops)),
-            )
-            .row("actual", with_commas(usage.flops)))
+        self.fail(
+            Failure::new("Some of the work was skipped, or was not done on the device.")
+                .row(
+                    "expected",
+                    format!("at least {} operations in matrix products", with_commas(flops)),
+                )
+                .row("actual", with_commas(usage.flops)),
+        )
     }
 
     /// The work was done on the device. Apart from a few values, at most `allowed` were read as
     /// plain numbers or computed elsewhere. Moving a tensor to the host and back is not counted,
-    /// so offloading passes.
+    /// so offloading passes. A call for which the check does not say this is allowed 0.
     pub fn expect_on_device(&self, allowed: usize, usage: Usage) -> Verdict {
+        self.undeclared.borrow_mut().retain(|other| *other != usage);
         let Usage { values_read, operations_elsewhere, .. } = usage;
         let budget = allowed as u64 + A_FEW_VALUES;
         if values_read.saturating_add(operations_elsewhere) <= budget {
             return Ok(());
         }
         let (read, computed) = (with_commas(values_read), with_commas(operations_elsewhere));
-        Err(Failure::new("Work that belongs on the device was done elsewhere.")
-            .row("budget", format!("{} values handled off the device", with_commas(budget)))
-            .row("actual", format!("{read} read as plain numbers, and {computed} computed")))
+        self.fail(
+            Failure::new("Work that belongs on the device was done elsewhere.")
+                .row("budget", format!("{} values handled off the device", with_commas(budget)))
+                .row("actual", format!("{read} read as plain numbers, and {computed} computed")),
+        )
     }
 
     /// Every weight still needs a gradient. Freezing a model stops its graph, but its training too.
@@ -215,22 +225,33 @@ impl Lab {
     /// The numbers agree to rounding, and an infinite one exactly. `what` is a plural, such as
     /// "the losses".
     pub fn expect_values(&self, what: &str, expected: &[f32], actual: &[f32]) -> Verdict {
+        self.expect_within(self.tolerance.get().unwrap_or(TOLERANCE), what, expected, actual)
+    }
+
+    /// The numbers are the same to the last bit. This is for what is only kept, moved or put back.
+    pub fn expect_exactly(&self, what: &str, expected: &[f32], actual: &[f32]) -> Verdict {
+        self.expect_within(0.0, what, expected, actual)
+    }
+
+    fn expect_within(&self, share: f32, what: &str, expected: &[f32], actual: &[f32]) -> Verdict {
         let failure =
             Failure::new(format!("The work has changed: {what} are not what they should be."));
         if expected.len() != actual.len() {
             let count = |values: &[f32]| format!("{} values", values.len());
-            return Err(failure.row("expected", count(expected)).row("actual", count(actual)));
+            return self
+                .fail(failure.row("expected", count(expected)).row("actual", count(actual)));
         }
         let finite = expected.iter().filter(|value| value.is_finite());
         let largest = finite.fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs()));
-        let limit = self.tolerance.get().unwrap_or(TOLERANCE) * largest;
+        let limit = share * largest;
         let is_close =
             |&at: &usize| expected[at] == actual[at] || (expected[at] - actual[at]).abs() <= limit;
         match (0..expected.len()).find(|at| !is_close(at)) {
             None => Ok(()),
             Some(at) => {
-                let show = |values: &[f32]| format!("{:.3e} at position {at}", values[at]);
-                Err(failure.row("expected", show(expected)).row("actual", show(actual)))
+                let digits = if share == 0.0 { 8 } else { 3 };
+                let show = |values: &[f32]| format!("{:.digits$e} at position {at}", values[at]);
+                self.fail(failure.row("expected", show(expected)).row("actual", show(actual)))
             }
         }
     }
@@ -244,7 +265,7 @@ impl Lab {
             let failure = Failure::new(format!(
                 "The work has changed: {what} have another shape, type or device."
             ));
-            return Err(failure.row("expected", form(expected)).row("actual", form(actual)));
+            return self.fail(failure.row("expected", form(expected)).row("actual", form(actual)));
         }
         self.expect_values(what, &expected.to_vec()?, &actual.to_vec()?)
     }
@@ -334,6 +355,13 @@ mod tests {
             assert!(lab.expect_values("the losses", &[1.0, 0.0], wrong).is_err(), "{wrong:?}");
         }
         assert!(lab.expect_values("the gradients", &[1e-9], &[0.0]).is_err());
+    }
+
+    #[test]
+    fn what_is_kept_may_not_differ_at_all() {
+        let lab = Lab::new(Round::default(), Vec::new());
+        assert!(lab.expect_exactly("the weights", &[1.0, 0.0], &[1.0, 0.0]).is_ok());
+        assert!(lab.expect_exactly("the weights", &[1.0], &[1.0 + f32::EPSILON]).is_err());
     }
 
     #[test]

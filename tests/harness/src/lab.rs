@@ -1,28 +1,37 @@
 //! One round of a check: its device, its shapes and its measurements.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use vramlings_engine::explain::Explanation;
-use vramlings_engine::{
-    Backend, Changes, Device, DeviceBuilder, is_grad_enabled, live_graph_nodes,
-};
+use vramlings_engine::{Backend, Device, DeviceBuilder, live_graph_nodes};
 
+use crate::given::{CENSUS, Declared};
 use crate::rounds::Round;
+use crate::state::{Rule, State};
 use crate::terms::Unit;
 use crate::{Failure, Trace, Verdict, rounded};
 
 /// What a check works with. Each round of a check gets a new one, with another seed.
 pub struct Lab {
     pub(crate) trace: Trace,
-    round: Round,
+    pub(crate) round: Round,
     rng: RefCell<fastrand::Rng>,
     sizes: RefCell<Vec<(&'static str, usize)>>,
     pub(crate) units: RefCell<Vec<Unit>>,
     pub(crate) names_holders: Cell<bool>,
     pub(crate) tolerance: Cell<Option<f32>>,
-    /// The caller's tensors, each with its name.
-    pub(crate) read_only: RefCell<Vec<(&'static str, Changes)>>,
+    pub(crate) declared: RefCell<Declared>,
+    pub(crate) rules: RefCell<BTreeMap<State, Rule>>,
+    /// The first change that a call made, and may not make.
+    pub(crate) forbidden_change: RefCell<Option<Failure>>,
+    /// The calls for which the check has allowed no work on the host.
+    pub(crate) undeclared: RefCell<Vec<Usage>>,
+    /// The most edges that any count has.
+    pub(crate) edges: Cell<usize>,
+    /// Whether any call was given a module's weights.
+    pub(crate) has_weights: Cell<bool>,
     /// The device just before the learner's code first ran.
     pub(crate) start: RefCell<Option<Explanation>>,
     /// One for each measurement so far.
@@ -35,6 +44,8 @@ pub struct Lab {
 pub(crate) struct Peak {
     pub allocated: usize,
     pub above_start: usize,
+    /// Whether the call recorded a graph.
+    pub has_recorded: bool,
     pub explanation: Option<Explanation>,
 }
 
@@ -64,12 +75,18 @@ pub struct Usage {
 
 impl Lab {
     pub(crate) fn new(round: Round, known_peaks: Vec<Peak>) -> Lab {
-        let (sizes, units, start, peaks, read_only) = Default::default();
+        let (sizes, units, start, peaks) = Default::default();
+        let (declared, rules, forbidden_change, undeclared, edges) = Default::default();
         Lab {
             trace: Trace::new(round.backend),
             round,
             tolerance: Cell::new(None),
-            read_only,
+            declared,
+            rules,
+            forbidden_change,
+            undeclared,
+            edges,
+            has_weights: Cell::new(false),
             rng: RefCell::new(fastrand::Rng::with_seed(round.seed)),
             sizes,
             units,
@@ -102,7 +119,8 @@ impl Lab {
         Ok(device)
     }
 
-    /// Draws a size, and lists it by `name` in a failure.
+    /// Draws a size, and lists it by `name` in a failure. One round takes every size at the
+    /// start of its range, and one at the end.
     pub fn size(&self, name: &'static str, range: RangeInclusive<usize>) -> usize {
         self.size_in_steps(name, range, 1)
     }
@@ -115,8 +133,28 @@ impl Lab {
         step: usize,
     ) -> usize {
         // Drawn as a u64, so that the shapes are the same on every platform.
-        let steps = self.rng.borrow_mut().u64(0..=((range.end() - range.start()) / step) as u64);
-        let size = range.start() + steps as usize * step;
+        let most = (range.end() - range.start()) / step;
+        let drawn = self.rng.borrow_mut().u64(0..=most as u64) as usize;
+        let steps = self.round.edge.and_then(|edge| [0, most].get(edge).copied()).unwrap_or(drawn);
+        self.noted(name, range.start() + steps * step)
+    }
+
+    /// Draws a count or a threshold from its `usual` range. Each of `edges`, such as 0 and 1, gets a
+    /// round of its own, which it shares with the edges at the same place in other counts' lists.
+    pub fn count(
+        &self,
+        name: &'static str,
+        usual: RangeInclusive<usize>,
+        edges: &[usize],
+    ) -> usize {
+        self.edges.set(self.edges.get().max(edges.len()));
+        match self.round.edge.and_then(|edge| edges.get(edge)) {
+            Some(&edge) => self.noted(name, edge),
+            None => self.size(name, usual),
+        }
+    }
+
+    fn noted(&self, name: &'static str, size: usize) -> usize {
         self.sizes.borrow_mut().push((name, size));
         size
     }
@@ -139,8 +177,7 @@ impl Lab {
         if !self.round.has_large_inputs {
             return 1.0;
         }
-        self.sizes.borrow_mut().push(("inputs scaled by", large));
-        large as f32
+        self.noted("inputs scaled by", large) as f32
     }
 
     /// Asks for more rounds, on shapes that no failure shows. A prediction gets them anyway. Ask
@@ -169,9 +206,10 @@ impl Lab {
         self.trace.current_device().memory_allocated()
     }
 
-    /// Runs the learner's code, and adds a row to the trace. The code must leave grad mode as it
-    /// found it and the [`read_only`](Self::read_only) tensors unchanged, and cannot reset what is
-    /// measured here.
+    /// Runs the learner's code, and adds a row to the trace. The code cannot reset what is measured
+    /// here. It must leave each [`State`] and every tensor that it did not make as it found them,
+    /// apart from what [`may_change`](Self::may_change). It may do no work on the host, unless
+    /// [`expect_on_device`](Self::expect_on_device) allows that.
     ///
     /// Name the type of a result that the check uses, as in `measure::<Tensor>`. Otherwise the
     /// learner's file chooses it, and with it every method that the check calls on the result.
@@ -182,28 +220,32 @@ impl Lab {
         work: impl FnOnce() -> vramlings_engine::Result<T>,
     ) -> Verdict<(T, Usage)> {
         let device = self.trace.current_device();
-        let (before, nodes, grad_mode) =
-            (device.memory_stats(), live_graph_nodes(), is_grad_enabled());
-        let watch = device.watch();
+        // A check may loop until what it expects comes true, which from another state may be never.
+        let index = self.peaks.borrow().len();
+        if self.round.ignores_the_check && index >= self.known_peaks.len() {
+            return Err(Failure::new("The check does not end."));
+        }
+        let (leave_state, state) = (self.enter_state(self.known_peaks.get(index))?, self.before());
+        let (before, nodes) = (device.memory_stats(), live_graph_nodes());
+        let (watch, nodes_made) = (device.watch(), CENSUS.nodes_made());
         if !self.round.is_hidden {
             self.start.borrow_mut().get_or_insert_with(|| device.explain());
         }
-        let index = self.peaks.borrow().len();
-        let known = self.known_peaks.get(index).map_or(usize::MAX, |peak| peak.allocated);
+        let known = self.known_peaks.get(index).filter(|_| !self.round.ignores_the_check);
+        let known = known.map_or(usize::MAX, |peak| peak.allocated);
         let (result, explanation) = device.explain_at(known, work);
+        let comparison = self.compare_with(&state);
+        leave_state();
         let (result, allocated) = (result?, watch.peak_allocated());
         self.peaks.borrow_mut().push(Peak {
             allocated,
             above_start: allocated - before.allocated,
+            has_recorded: CENSUS.nodes_made() > nodes_made,
             explanation,
         });
         let after = device.memory_stats();
         self.step(label);
-        self.require(
-            is_grad_enabled() == grad_mode,
-            "The code changed grad mode and did not change it back, which would break the training that follows.",
-        )?;
-        self.expect_read_only_unchanged()?;
+        comparison.inspect_err(|it| drop(self.forbidden_change.replace(Some(it.clone()))))?;
         let usage = Usage {
             kept: after.allocated as isize - before.allocated as isize,
             peak: watch.peak_allocated() - before.allocated,
@@ -217,6 +259,7 @@ impl Lab {
             operations_elsewhere: watch.operations_elsewhere(),
             values_read: watch.values_read(),
         };
+        self.undeclared.borrow_mut().push(usage);
         Ok((result, usage))
     }
 

@@ -11,14 +11,15 @@ mod confine;
 mod expect;
 mod failure;
 pub mod fixtures;
+mod given;
 mod gradients;
 mod holders;
 mod lab;
 mod lesson;
 mod panics;
-mod read_only;
 mod rounds;
 mod stale;
+mod state;
 mod terms;
 mod verdict;
 
@@ -30,6 +31,7 @@ pub use lesson::{Check, Lesson};
 pub use rounds::want_hidden_rounds;
 #[doc(hidden)]
 pub use stale::BuiltFrom;
+pub use state::State;
 pub use vramlings_trace::{Program, Trace, rounded};
 
 /// Lists a lesson's exercises, in its `checks/mod.rs`. Each needs a file `checks/NAME.rs` with a

@@ -1,13 +1,19 @@
-//! The rounds of a check: a few whose shapes a failure shows, and for a prediction many hidden ones.
+//! The rounds of a check: a few on drawn shapes, some on the edges of the sizes, one from each
+//! unusual [`State`], and for a prediction many hidden ones.
 
 use std::cell::Cell;
+use std::sync::LazyLock;
 
 use vramlings_engine::Backend;
 
-use crate::{Check, Failure, Lab, Verdict, panics};
+use crate::given::CENSUS;
+use crate::state::Rule;
+use crate::{Check, Failure, Lab, State, Verdict, panics};
 
 /// Each round has other shapes, so that no constant passes.
 const SHOWN_ROUNDS: usize = 4;
+/// For the two ends of every size's range. A count may have more edges.
+const EDGE_ROUNDS: usize = 2;
 /// All must pass at once, and a failure does not say which did not. So no table can be collected.
 const HIDDEN_ROUNDS: usize = 16;
 /// For a check that needs values, and so cannot take the quick `dry` backend.
@@ -30,6 +36,12 @@ pub(crate) struct Round {
     pub is_hidden: bool,
     /// Overrides `VRAMLINGS_DEVICE`.
     pub backend: Option<Backend>,
+    /// Which of their edges the sizes and counts take.
+    pub edge: Option<usize>,
+    /// What is unusual when the answer is called.
+    pub start: Option<State>,
+    /// Whether only what the harness itself compares can fail.
+    pub ignores_the_check: bool,
 }
 
 /// The shown round that failed, or else the last. A hidden round's lab never gets into one.
@@ -49,10 +61,40 @@ pub(crate) fn attempt(check: Check, seed: u64) -> Attempt {
     let mut attempts = rounds.by_ref().take(SHOWN_ROUNDS).map(|round| shown(check, round));
     let failed = attempts.by_ref().take(SHOWN_ROUNDS - 1).find(|it| it.verdict.is_err());
     let mut last = failed.or_else(|| attempts.next()).expect("there is a last round");
-    if last.verdict.is_ok() && WANTS_HIDDEN_ROUNDS.get() && !passes_hidden(check, rounds) {
+    if last.verdict.is_err() {
+        return last;
+    }
+    let on_edge = |(edge, round)| shown(check, Round { edge: Some(edge), ..round });
+    let edges = rounds.by_ref().take(last.lab.edges.get().max(EDGE_ROUNDS)).enumerate();
+    let failed = edges.map(on_edge).find(|it| it.verdict.is_err());
+    if let Some(failed) =
+        failed.or_else(|| State::ALL.iter().find_map(|&it| failure_from(it, check, &last.lab)))
+    {
+        return failed;
+    }
+    if WANTS_HIDDEN_ROUNDS.get() && !passes_hidden(check, rounds) {
         last.verdict = Err(Failure::of_hidden_shapes());
     }
     last
+}
+
+/// Runs the `usual` round again, from another state.
+fn failure_from(state: State, check: Check, usual: &Lab) -> Option<Attempt> {
+    let round = Round { start: Some(state), ..usual.round };
+    let (lab, failure) = match usual.rule(state) {
+        Some(Rule::Judged) => {
+            let Attempt { lab, verdict } = shown(check, round);
+            (lab, verdict.err())
+        }
+        None if usual.can_vary(state) => {
+            let round = Round { ignores_the_check: true, ..round };
+            let lab = run(check, Lab::new(round, usual.peaks.borrow().clone())).lab;
+            let failure = lab.forbidden_change.take();
+            (lab, failure)
+        }
+        _ => return None,
+    };
+    Some(Attempt { verdict: Err(failure?.row("start", state.in_words())), lab })
 }
 
 fn shown(check: Check, round: Round) -> Attempt {
@@ -79,7 +121,13 @@ fn passes_hidden(check: Check, rounds: impl Iterator<Item = Round>) -> bool {
 
 fn run(check: Check, lab: Lab) -> Attempt {
     vramlings_engine::set_grad_enabled(true);
-    let verdict = panics::as_failure(|| check(&lab));
+    LazyLock::force(&CENSUS);
+    let verdict = panics::as_failure(|| {
+        check(&lab)?;
+        // A check may have ignored the error of a call.
+        lab.forbidden_change.borrow().clone().map_or(Ok(()), Err)?;
+        lab.undeclared.take().into_iter().try_for_each(|usage| lab.expect_on_device(0, usage))
+    });
     Attempt { lab, verdict }
 }
 
@@ -107,7 +155,7 @@ mod tests {
 
     #[test]
     fn a_table_of_all_that_failures_show_does_not_pass_and_is_told_nothing_more() {
-        for _ in 0..SHOWN_ROUNDS {
+        for _ in 0..SHOWN_ROUNDS + EDGE_ROUNDS {
             let shapes = attempt(looked_up, 0).lab.shapes();
             TABLE.with_borrow_mut(|table| table.push(shapes["rows = ".len()..].parse().unwrap()));
         }
@@ -139,8 +187,8 @@ mod tests {
             assert_eq!(predicted!(formula(size)), 1);
             finish(lab)
         };
-        assert_eq!(scales(predicts).len(), SHOWN_ROUNDS + HIDDEN_ROUNDS);
-        assert_eq!(scales(finish), [1.0, 100.0, 1.0, 100.0]);
+        assert_eq!(scales(predicts).len(), SHOWN_ROUNDS + EDGE_ROUNDS + HIDDEN_ROUNDS);
+        assert_eq!(scales(finish), [1.0, 100.0, 1.0, 100.0, 1.0, 100.0]);
     }
 
     #[test]
@@ -150,6 +198,6 @@ mod tests {
             Tensor::ones(&[], &lab.device()?)?.item()?;
             finish(lab)
         };
-        assert_eq!(scales(reads).len(), SHOWN_ROUNDS + HIDDEN_ROUNDS_WITH_VALUES);
+        assert_eq!(scales(reads).len(), SHOWN_ROUNDS + EDGE_ROUNDS + HIDDEN_ROUNDS_WITH_VALUES);
     }
 }

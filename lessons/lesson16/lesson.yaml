@@ -33,4 +33,4 @@ exercises:
     hints:
       - Leave the weights in `f32`, and give each step an autocast block of its own, around forward and the loss.
       - In `f16`, a gradient below about 0.00000003 becomes 0. Multiply the loss before backward, and divide the gradients before the update.
-      - "`optim::GradScaler` does both. Its calls are `scale`, `step` and `update`. Report the loss that was not scaled."
+      - "`optim::GradScaler` does both. Make one for all the steps. Its calls are `scale`, `step` and `update`. Report the loss that was not scaled."

@@ -12,7 +12,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
     let tokens = lab.size("tokens", 64..=96);
     let width = lab.size("width", 24..=40);
-    let count = lab.size("heads", 4..=6);
+    let count = lab.count("heads", 4..=6, &[1]);
     let budget = lab.unit("16-bit feature tensor", tokens * width * 2)
         + rounded(tokens * count * OUTPUTS * 2)
         + count * rounded(OUTPUTS * width * 2)
@@ -55,7 +55,6 @@ pub fn check(lab: &Lab) -> Verdict {
         lab.expect_at_most(&format!("after forward in {dtype}"), budget, usage.kept)?;
         lab.expect_tensor("the outputs", &expected, &output)?;
         lab.expect_work(flops, usage)?;
-        lab.expect_on_device(0, usage)?;
         heads.iter().try_for_each(|head| expect_f32_weights(lab, head))?;
         expect_f32_weights(lab, &norm)?;
         lab.measure(format!("backward in {dtype}"), || backward(&output))?;

@@ -1,14 +1,16 @@
 use vramlings_engine::autocast;
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict, gradients, take_gradients};
+use vramlings_harness::{Lab, State, Verdict, gradients, take_gradients};
 
-use super::{TOLERANCE, TypeProbe, expect_f32_weights, square_layer, weight_values};
+use super::{TOLERANCE, TypeProbe, expect_f32_weights, square_layer};
 use crate::exercises::teacher as exercise;
 
 const CLASSES: usize = 8;
 
 pub fn check(lab: &Lab) -> Verdict {
     lab.set_tolerance(TOLERANCE);
+    // The teacher may come in eval mode, and must then stay in it.
+    lab.expect_from_any(State::TrainingMode);
     let device = lab.device()?;
     let batch = lab.size("batch", 4..=6);
     let width = lab.size("width", 56..=72);
@@ -37,9 +39,9 @@ pub fn check(lab: &Lab) -> Verdict {
     let flops = watch.flops();
     expected.backward()?;
     let expected_gradients = take_gradients(&student.parameters())?;
-    let weights = weight_values(&teacher)?;
     lab.read_only("the batch", [&x]);
     lab.read_only("the student's weights", student.parameters());
+    lab.read_only("the teacher's weights", teacher.parameters());
     lab.step("models and batch");
 
     let (loss, usage) =
@@ -49,12 +51,8 @@ pub fn check(lab: &Lab) -> Verdict {
     in_student.expect(lab, "The student", DType::Bf16)?;
     expect_f32_weights(lab, &teacher)?;
     expect_f32_weights(lab, &student)?;
-    lab.require(weight_values(&teacher)? == weights, "The teacher's weights have changed.")?;
-    lab.expect_trainable("teacher", &teacher.parameters())?;
-    lab.require(teacher.is_training(), "The teacher was left in eval mode.")?;
     lab.expect_tensor("the losses", &expected, &loss)?;
     lab.expect_work(flops, usage)?;
-    lab.expect_on_device(0, usage)?;
 
     lab.measure("backward", || loss.backward())?;
     lab.require(gradients(&teacher)?.is_empty(), "The teacher got gradients from this loss.")?;

@@ -6,7 +6,8 @@
 //! is at most nine `f32` tensors like `x`, and nothing stays allocated.
 //!
 //! The loop must suit every job: in one the weights move far in each step, and in another both the
-//! gradients and the updates are tiny.
+//! gradients and the updates are tiny. In a third the gradients are so large that they overflow
+//! when multiplied by 65,536. There, one of the steps may be skipped.
 
 use vramlings_engine::prelude::*;
 

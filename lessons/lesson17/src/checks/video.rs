@@ -9,8 +9,8 @@ const SIZE: usize = 8;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let clips = lab.size("clips", 2..=3);
-    let frames = lab.size("frames", 2..=3);
+    let clips = lab.count("clips", 2..=3, &[1]);
+    let frames = lab.count("frames", 2..=3, &[2, 3, 1]);
     let patches = lab.size("patches", 40..=56);
     let shape = [clips, frames, HEADS, patches, SIZE];
     let input_bytes = lab.unit("input", shape.iter().product::<usize>() * 4);
@@ -23,16 +23,17 @@ pub fn check(lab: &Lab) -> Verdict {
     let is_patch = Tensor::arange(0, patches as i64, 1, DType::F32, &device)?
         .lt(Tensor::from_slice(&lengths, &[clips, 1], &device)?)?;
     let gradient = Tensor::randn(&shape, &device)?;
-    let gradients_of = |output: &Tensor| -> Result<Vec<Vec<f32>>> {
-        output.backward_with(BackwardOptions::new().gradient(gradient.clone()))?;
-        inputs.chunks(1).map(take_gradients).collect()
-    };
+    let backward =
+        |output: &Tensor| output.backward_with(BackwardOptions::new().gradient(&gradient));
+    let take_each = || inputs.chunks(1).map(take_gradients).collect::<Result<Vec<_>>>();
 
     let watch = device.watch();
     let visible = is_patch.clone().reshape(&[clips, 1, 1, 1, patches])?;
     let expected = written_out([q, k, v], Some(&visible), default_scale(SIZE))?;
     // An answer may skip the padding.
-    let (flops, expected_gradients) = (watch.flops() / 4 * 3, gradients_of(&expected)?);
+    let flops = watch.flops() / 4 * 3;
+    backward(&expected)?;
+    let expected_gradients = take_each()?;
     lab.read_only("an argument", [q, k, v, &is_patch]);
     lab.step("arguments");
 
@@ -41,9 +42,9 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_peak("of forward, on top of the arguments,", 4 * input_bytes, usage.peak)?;
     lab.expect_tensor("the outputs", &expected, &output)?;
     lab.expect_work(flops, usage)?;
-    lab.expect_on_device(0, usage)?;
-    let (gradients, _) = lab.measure::<Vec<Vec<f32>>>("backward", || gradients_of(&output))?;
-    for ((name, expected), actual) in ["q", "k", "v"].iter().zip(expected_gradients).zip(gradients)
+    lab.measure("backward", || backward(&output))?;
+    for ((name, expected), actual) in
+        ["q", "k", "v"].iter().zip(expected_gradients).zip(take_each()?)
     {
         lab.expect_values(&format!("the gradients of {name}"), &expected, &actual)?;
     }

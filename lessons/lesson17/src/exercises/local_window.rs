@@ -3,7 +3,8 @@
 //! written out.
 //!
 //! Target: the same result and gradient. After forward, the graph holds at most one `bf16` tensor
-//! of shape `[length, length]`, beside what each fused call saves even without a mask.
+//! of shape `[length, length]`, beside what each fused call saves even without a mask. A hidden
+//! token stays hidden, however high its score is.
 
 use vramlings_engine::AttentionOptions;
 use vramlings_engine::prelude::*;

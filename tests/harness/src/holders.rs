@@ -27,10 +27,13 @@ pub(crate) fn largest(
         .collect();
     let is_op = |holding: &Holding| holding.holders().iter().any(Holder::is_running_op);
     let droppable: usize = holdings.iter().filter(|one| !is_op(one)).map(|one| growth(one)).sum();
+    let is_needed_state = |holding: &Holding| {
+        holding.of_model() == Some(Kind::OptimizerState) && holding.bytes() > excess
+    };
     holdings.sort_by_key(|holding| {
         let size = growth(holding) / (excess / 8 + 1);
         let suspicion = match holding.of_model() {
-            Some(Kind::OptimizerState) if holding.bytes() > excess => 0,
+            _ if is_needed_state(holding) => 0,
             None if is_op(holding) && (droppable >= excess || growth(holding) < excess) => 2,
             _ if size == 0 => 1,
             _ => 3,
@@ -40,11 +43,9 @@ pub(crate) fn largest(
         Reverse((suspicion, holding.bytes() == excess && size > 0, size, age, holding.bytes()))
     });
     let most = growth(holdings.first()?);
-    let shown = holdings
-        .iter()
-        .enumerate()
-        .take(3)
-        .filter(|(rank, holding)| *rank == 0 || growth(holding) * 4 > most);
+    let shown = holdings.iter().enumerate().take(3).filter(|(rank, holding)| {
+        *rank == 0 || (growth(holding) * 4 > most && !is_needed_state(holding))
+    });
     Some(shown.map(|(_, holding)| with_source(holding)).collect::<Vec<_>>().join("\n\n"))
 }
 

@@ -5,7 +5,7 @@ use crate::exercises::photo_store as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let count = lab.size("count", 6..=12);
+    let count = lab.count("count", 6..=12, &[1]);
     // Whole blocks, so that a tensor for each photo takes no more than one for all.
     let pixels = lab.size_in_steps("pixels", 1024..=4096, 512);
     let store_bytes = count * pixels;
@@ -17,6 +17,8 @@ pub fn check(lab: &Lab) -> Verdict {
     let (store, usage) = lab
         .measure::<exercise::PhotoStore>("store", || exercise::PhotoStore::new(photos, &device))?;
     lab.expect_bytes("for the store", store_bytes, usage.kept)?;
+    // The photos come on the host, and may be prepared there.
+    lab.expect_on_device(4 * count * pixels, usage)?;
     for index in 0..count as isize {
         let host = Device::cpu().watch();
         let (photo, usage) =
@@ -25,7 +27,6 @@ pub fn check(lab: &Lab) -> Verdict {
             host.bytes_read() < pixels,
             "The photo came from the host, not from the store.",
         )?;
-        lab.expect_on_device(0, usage)?;
         lab.expect_tensor("the photos", &expected.clone().select(0, index)?.to(&device)?, &photo)?;
         lab.expect_peak("of one call to `photo`", 3 * pixels * 4, usage.peak)?;
     }

@@ -1,10 +1,11 @@
 use vramlings_engine::Bytes;
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Failure, Lab, Verdict};
+use vramlings_harness::{Failure, Lab, State, Verdict};
 
 use crate::exercises::weigh as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.expect_from_any(State::GradMode);
     lab.also_on_hidden_shapes();
     let device = lab.device()?;
     let batch = lab.size("batch", 20..=60);

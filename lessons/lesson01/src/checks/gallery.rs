@@ -1,10 +1,11 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use super::two_layers;
 use crate::exercises::gallery as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.expect_from_any(State::GradMode);
     let device = lab.device()?;
     let batch = lab.size_in_steps("batch", 32..=96, 32);
     let pixels = lab.size_in_steps("pixels", 100..=180, 8);
@@ -15,9 +16,9 @@ pub fn check(lab: &Lab) -> Verdict {
     let embeddings_bytes = lab.unit("batch of embeddings", batch * width * 4);
 
     let encoder = two_layers([pixels, hidden, width], &device)?;
-    lab.read_only("the weights", encoder.parameters());
-    let mut gallery = exercise::Gallery::default();
-    let mut readings = vec![lab.step("encoder")];
+    let (mut gallery, _) =
+        lab.measure::<exercise::Gallery>("encoder", || Ok(exercise::Gallery::default()))?;
+    let mut readings = vec![device.memory_allocated()];
     let mut expected = Vec::new();
     for album in 1..=5 {
         let photos = Tensor::rand(&[batch, pixels], &device)?;
@@ -27,21 +28,18 @@ pub fn check(lab: &Lab) -> Verdict {
         lab.read_only("the photos", [&photos]);
         let ((), usage) = lab.measure(format!("add {album}"), || gallery.add(&encoder, photos))?;
         lab.expect_work(flops, usage)?;
-        lab.expect_on_device(0, usage)?;
         readings.push(device.memory_allocated());
     }
     lab.expect_growth("batch", embeddings_bytes, &readings)?;
-    lab.expect_trainable("model", &encoder.parameters())?;
 
     let query = Tensor::randn(&[width], &device)?;
     let expected = Tensor::cat(&expected, 0)?.to(&device)?.matmul(&query)?;
     lab.read_only("the query", [&query]);
     let host = Device::cpu().watch();
-    let (similarities, usage) = lab.measure::<Tensor>("search", || gallery.similarities(&query))?;
+    let (similarities, _) = lab.measure::<Tensor>("search", || gallery.similarities(&query))?;
     lab.require(
         host.bytes_read() < batch * width,
         "The search fetched the embeddings from the host.",
     )?;
-    lab.expect_on_device(0, usage)?;
     lab.expect_tensor("the similarities", &expected, &similarities)
 }

@@ -2,7 +2,7 @@
 //!
 //! Target: each `add` leaves exactly that batch's embeddings on the device, ready for searching.
 //! The encoder is still being trained elsewhere, so it must stay trainable. Do not change `photos`
-//! in place.
+//! in place. If you switch grad mode, put it back as it was.
 
 use vramlings_engine::prelude::*;
 

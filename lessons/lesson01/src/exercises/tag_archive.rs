@@ -6,7 +6,8 @@
 //!
 //! Target: return all the probabilities in order, as one tensor on the host, with the model run on
 //! the device and left trainable. Nothing stays allocated afterwards. On top of the model, the peak
-//! is at most one batch's input, two of its hidden activations and three of its outputs.
+//! is at most one batch's input, two of its hidden activations and three of its outputs. If a batch
+//! fails to load, return its error. If you switch grad mode, put it back as it was.
 
 use vramlings_engine::prelude::*;
 

@@ -7,7 +7,8 @@ use crate::exercises::balancer as exercise;
 
 /// Each with the step at which it joins. The last one's first batch is a held-out one.
 const TASKS: [(&str, usize); 3] = [("depth", 1), ("colour", 1), ("edges", 6)];
-const HELD_OUT_STEPS: [usize; 3] = [3, 4, 6];
+const HELD_OUT_STEPS: [usize; 4] = [3, 4, 6, 7];
+const STEP_WITHOUT_GRAD_MODE: usize = 7;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
@@ -22,9 +23,11 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let model = two_layers([features, hidden, outputs], &device)?;
     let (model_bytes, nodes) = (lab.step("model"), live_graph_nodes());
-    let mut balancer = exercise::Balancer::default();
+    let (mut balancer, _) =
+        lab.measure::<exercise::Balancer>("balancer", || Ok(exercise::Balancer::default()))?;
     let mut averages = [None; TASKS.len()];
-    for step in 1..=6 {
+    for step in 1..=7 {
+        set_grad_enabled(step != STEP_WITHOUT_GRAD_MODE);
         let is_training = !HELD_OUT_STEPS.contains(&step);
         let tasks: Vec<_> = TASKS.into_iter().filter(|&(_, first)| first <= step).collect();
         for (index, (&(task, _), average)) in tasks.iter().zip(&mut averages).enumerate() {
@@ -56,6 +59,7 @@ pub fn check(lab: &Lab) -> Verdict {
         let allowed = held.min(tasks.len() * scalar_bytes);
         lab.expect_bytes(&format!("after step {step}, on top of the model"), allowed, held)?;
     }
+    set_grad_enabled(true);
     expect_no_graph(lab, nodes)
 }
 

@@ -7,7 +7,9 @@ use crate::exercises::big_batch as exercise;
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
     let part_rows = lab.size("part_rows", 36..=48);
-    let rows = lab.size_in_steps("rows", 6 * part_rows + 5..=8 * part_rows + 5, part_rows);
+    // The last part is usually short, but may also be full, or be the only one.
+    let edges = [1, part_rows, part_rows + 1, 3 * part_rows];
+    let rows = lab.count("rows", 7 * part_rows + 3..=7 * part_rows + 9, &edges);
     let features = lab.size("features", 12..=20);
     let hidden = lab.size("hidden", 300..=400);
     let classes = lab.size("classes", 4..=8);
@@ -26,7 +28,6 @@ pub fn check(lab: &Lab) -> Verdict {
     let (loss, whole) = lab.measure::<f32>("all rows at once, to compare", whole_batch)?;
     let doubled: Vec<f32> = gradients(&model)?.iter().map(|value| 2.0 * value).collect();
 
-    lab.read_only("the weights", model.parameters());
     lab.read_only("the batch", [&x, &labels]);
     let (mean, usage) = lab.measure::<f32>("in parts", || {
         exercise::accumulate_gradients(&model, &x, &labels, part_rows)

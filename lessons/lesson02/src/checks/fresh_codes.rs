@@ -10,6 +10,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let pixels = lab.size_in_steps("pixels", 256..=640, 128);
     let decoder = nn::Linear::new(code_size, pixels, &device)?;
     let mut total = Tensor::zeros(&[], &device)?;
+    lab.may_change([&total]);
     lab.step("decoder and total");
 
     let mut step = || {

@@ -13,6 +13,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let head = nn::Linear::new(width, classes, &device)?;
     let zero = || Tensor::zeros(&[], &device);
     let (mut total_loss, mut total_activity, mut total_confidence) = (zero()?, zero()?, zero()?);
+    lab.may_change([&total_loss, &total_activity, &total_confidence]);
     let mut history = Vec::new();
     lab.step("layers and totals");
 

@@ -4,7 +4,7 @@
 //!
 //! Target: the same results, and the same gradients from them. Between steps the balancer holds no
 //! graph, and on the device at most one scalar (512 B) for each task. The caller may still have a
-//! loss, so never change one in place.
+//! loss, so never change one in place. If you switch grad mode, put it back as it was.
 
 use std::collections::HashMap;
 

@@ -6,6 +6,7 @@
 //!
 //! Target: after each `record`, the log holds no graph, and on the device at most what one tensor
 //! of `steps` numbers takes. Once it is full, it holds exactly that. Do not change a loss in place.
+//! If you switch grad mode, put it back as it was.
 
 use vramlings_engine::prelude::*;
 

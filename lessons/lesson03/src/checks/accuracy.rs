@@ -1,17 +1,20 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use super::{gradients, joined};
 use crate::exercises::accuracy as exercise;
 
-const BATCHES: usize = 3;
-
 pub fn check(lab: &Lab) -> Verdict {
+    lab.expect_from_any(State::GradMode);
+    lab.expect_from_any(State::Frozen);
+    // The check itself starts from both modes, and looks at the mode after the memory.
+    lab.allow_change(State::TrainingMode);
     let device = lab.device()?;
     let batch = lab.size("batch", 40..=60);
     let features = lab.size("features", 10..=16);
     let hidden = lab.size("hidden", 90..=120);
     let classes = lab.size("classes", 6..=10);
+    let batches = lab.count("batches", 3..=4, &[1]);
     let hidden_bytes = lab.unit("hidden activation", batch * hidden * 4);
 
     let norm = nn::BatchNorm::new(hidden, &device)?;
@@ -33,9 +36,9 @@ pub fn check(lab: &Lab) -> Verdict {
     model.eval();
     let watch = device.watch();
     let (mut data, mut mistakes, mut all_rows) = (Vec::new(), 0, 0);
-    for index in 1..=BATCHES {
+    for index in 1..=batches {
         // A short last batch, so that the mean of the batches' shares is not the answer.
-        let rows = if index == BATCHES { batch / 3 } else { batch };
+        let rows = if index == batches { batch / 3 } else { batch };
         let x = Tensor::randn(&[rows, features], &device)?.mul(4.0)?;
         let mut labels = no_grad(|| model.forward(x.clone()))?.argmax(1, false)?.to_indices()?;
         labels[..3 * index].iter_mut().for_each(|label| *label = (*label + 1) % classes as i64);
@@ -45,7 +48,8 @@ pub fn check(lab: &Lab) -> Verdict {
     }
     let (flops, expected) = (watch.flops(), 1.0 - mistakes as f32 / all_rows as f32);
 
-    lab.read_only("the weights", model.parameters());
+    // These are compared below, where the failure can say why they changed.
+    lab.may_change([norm.running_mean.get(), norm.running_var.get()]);
     lab.step("model and gradients");
     for (mode, is_training) in [("training", true), ("eval", false)] {
         if is_training {
@@ -63,7 +67,7 @@ pub fn check(lab: &Lab) -> Verdict {
             "The model ran in training mode: dropout was on, and batch norm's statistics changed.",
         )?;
         lab.expect_values("the accuracies", &[expected], &[actual])?;
-        lab.expect_values("the weights' gradients", &old_gradients, &gradients(&model)?)?;
+        lab.expect_exactly("the weights' gradients", &old_gradients, &gradients(&model)?)?;
         lab.expect_work(flops, usage)?;
         // The scores may be compared with the labels on the host.
         lab.expect_on_device(3 * all_rows * classes, usage)?;
@@ -73,7 +77,6 @@ pub fn check(lab: &Lab) -> Verdict {
             model.is_training() == is_training,
             format!("The model came in {mode} mode, and was left in the other."),
         )?;
-        lab.expect_trainable("model", &model.parameters())?;
     }
     Ok(())
 }

@@ -1,10 +1,12 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use super::gradients;
 use crate::exercises::distill as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
+    // The teacher is being trained elsewhere, so none of its weights is frozen.
+    lab.promise(State::Frozen);
     let device = lab.device()?;
     let batch = lab.size("batch", 48..=72);
     let features = lab.size("features", 12..=20);
@@ -27,7 +29,8 @@ pub fn check(lab: &Lab) -> Verdict {
     let (flops, expected) = (watch.flops(), gradients(&student)?);
     student.zero_grad();
 
-    lab.read_only("the weights", [teacher.parameters(), student.parameters()].concat());
+    lab.read_only("the teacher's weights", teacher.parameters());
+    lab.read_only("the student's weights", student.parameters());
     lab.read_only("the input", [&x]);
     lab.step("models and x");
     let (actual, usage) =
@@ -39,10 +42,7 @@ pub fn check(lab: &Lab) -> Verdict {
         "The teacher was given gradients, which would spoil its own training.",
     )?;
     lab.expect_work(flops, usage)?;
-    lab.expect_on_device(0, usage)?;
-    lab.expect_peak("on top of the models and x", 3 * hidden_bytes, usage.peak)?;
-    lab.expect_trainable("teacher", &teacher.parameters())?;
-    lab.expect_trainable("student", &student.parameters())
+    lab.expect_peak("on top of the models and x", 3 * hidden_bytes, usage.peak)
 }
 
 /// A Linear and a ReLU from each width to the next, then a last Linear.

@@ -1,14 +1,15 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use super::joined;
 use crate::exercises::end_epoch as exercise;
 
-const EPOCHS: usize = 2;
+const EPOCHS: usize = 3;
 const STEPS: usize = 3;
 const LEARNING_RATE: f32 = 0.01;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.allow_change(State::Gradients);
     let device = lab.device()?;
     let batch = lab.size("batch", 20..=40);
     let features = lab.size("features", 30..=50);
@@ -45,6 +46,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let weight_bytes = lab.unit("set of weights or gradients", lab.step("model"));
     let mut trainer = exercise::Trainer { model, optimizer, last_prediction: None };
     for (epoch, predictions) in (1..).zip(predictions.chunks(STEPS)) {
+        lab.may_change(trainer.model.parameters());
         for (step, expected) in (1..).zip(predictions) {
             let label = format!("epoch {epoch}, step {step}");
             let (x, target) = (load(features)?, load(outputs)?);
@@ -54,6 +56,11 @@ pub fn check(lab: &Lab) -> Verdict {
             let shown = joined(trainer.last_prediction.clone())?;
             lab.expect_values("the predictions to show", expected, &shown)?;
         }
+        // One leftover at a time: the first epoch ends with the prediction alone.
+        if epoch == 1 {
+            trainer.model.zero_grad();
+        }
+        lab.read_only("the weights", trainer.model.parameters());
         lab.measure(format!("end of epoch {epoch}"), || trainer.end_epoch())?;
         // Adam keeps two tensors for each weight.
         lab.expect_bytes("between epochs", 3 * weight_bytes, device.memory_allocated())?;

@@ -6,7 +6,8 @@
 //!
 //! Target: the share of rows that the model gets right in eval mode, computed on the device. The
 //! model is left just as it was: mode, gradients, running statistics and trainable weights. Nothing
-//! stays allocated, and the peak on top of what was there is at most three hidden activations.
+//! stays allocated, and the peak on top of what was there is at most three hidden activations. Grad
+//! mode may be on or off: leave it as you found it.
 
 use vramlings_engine::prelude::*;
 

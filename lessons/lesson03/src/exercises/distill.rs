@@ -3,7 +3,8 @@
 //!
 //! Target: the same loss and the same gradients for the student, and none for the teacher. Both run
 //! on the device. On top of the models and `x`, the peak is at most three of the teacher's hidden
-//! activations. The teacher is still being trained elsewhere, so it must stay trainable.
+//! activations. The teacher is still being trained elsewhere, so it must stay trainable. Clear no
+//! gradients that are already there.
 
 use vramlings_engine::prelude::*;
 

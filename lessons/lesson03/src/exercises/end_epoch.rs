@@ -3,7 +3,7 @@
 //!
 //! Target: after `end_epoch`, the device holds exactly the weights and Adam's state. The next epoch
 //! trains just as it would have done, and after each `step` its prediction is there to be shown. Do
-//! not change a batch in place.
+//! not change a batch in place. Leave the model in training mode.
 
 use vramlings_engine::prelude::*;
 
@@ -25,7 +25,9 @@ impl Trainer {
 
     pub fn end_epoch(&mut self) -> Result<()> {
         // TODO: let go of all that the next epoch does not need.
-        self.last_prediction = self.last_prediction.take().map(Tensor::detach);
+        if let Some(prediction) = self.last_prediction.take() {
+            self.last_prediction = Some(prediction.detach());
+        }
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
-//! Turns grad mode off and on again.
+//! Turns grad mode off, and then puts it back as it was.
 
+use vramlings_engine::is_grad_enabled;
 use vramlings_engine::prelude::*;
 
 pub fn accuracy(
@@ -8,6 +9,7 @@ pub fn accuracy(
 ) -> Result<f32> {
     let was_training = model.is_training();
     model.eval();
+    let was_enabled = is_grad_enabled();
     set_grad_enabled(false);
     let (mut right, mut rows) = (0, 0);
     for batch in batches {
@@ -19,7 +21,7 @@ pub fn accuracy(
     if was_training {
         model.train();
     }
-    set_grad_enabled(true);
+    set_grad_enabled(was_enabled);
     Ok(right as f32 / rows as f32)
 }
 

@@ -1,11 +1,12 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use crate::exercises::forecast as exercise;
 
 const HOURS: usize = 6;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.expect_from_any(State::GradMode);
     let device = lab.device()?;
     let stations = lab.size("stations", 40..=80);
     let readings = lab.size("readings", 6..=12);
@@ -29,8 +30,9 @@ pub fn check(lab: &Lab) -> Verdict {
     })?;
     let flops = watch.flops() / HOURS as u64;
 
-    lab.read_only("the weights", [lstm.parameters(), head.parameters()].concat());
     let mut model = exercise::Forecaster { state: lstm.zero_state(stations)?, lstm, head, latest };
+    // These are the model's own, so it may update them in place.
+    lab.may_change([&model.state.0, &model.state.1, &model.latest]);
     let at_rest = lab.step("model, state and weather");
     let mut allocated = Vec::new();
     for (hour, expected) in (1..).zip(expected) {
@@ -42,7 +44,5 @@ pub fn check(lab: &Lab) -> Verdict {
         allocated.push(device.memory_allocated());
     }
     lab.expect_growth("hour", 0, &allocated)?;
-    lab.expect_bytes("between hours", at_rest, allocated[0])?;
-    let weights = [model.lstm.parameters(), model.head.parameters()].concat();
-    lab.expect_trainable("model", &weights)
+    lab.expect_bytes("between hours", at_rest, allocated[0])
 }

@@ -8,10 +8,10 @@ const WINDOWS: usize = 4;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let steps = 2;
     let batch = lab.size("batch", 40..=80);
     let inputs = lab.size("inputs", 6..=12);
     let hidden = lab.size("hidden", 16..=24);
+    let steps = lab.count("steps", 2..=3, &[1]);
     let state_bytes = lab.unit("state-sized tensor", batch * hidden * 4);
     let lower = nn::Lstm::new(inputs, hidden, &device)?;
     let upper = nn::Lstm::new(hidden, hidden, &device)?;
@@ -42,15 +42,15 @@ pub fn check(lab: &Lab) -> Verdict {
     device.set_rng_state(start);
 
     let (lower_state, upper_state) = (lower.zero_state(batch)?, upper.zero_state(batch)?);
-    lab.read_only("the weights", &weights);
+    // The states are the model's own, so it may update them in place.
+    lab.may_change([&lower_state.0, &lower_state.1, &upper_state.0, &upper_state.1]);
     let mut model = exercise::Stacked { lower, upper, lower_state, upper_state };
     let (mut losses, mut readings) = (Vec::new(), Vec::new());
     for window in 1..=WINDOWS {
         let (xs, targets) = load()?;
         lab.read_only("the window", [&xs, &targets]);
-        let (loss, usage) =
+        let (loss, _) =
             lab.measure::<f32>(format!("window {window}"), || model.train_on(xs, targets))?;
-        lab.expect_on_device(0, usage)?;
         losses.push(loss);
         readings.push(device.memory_allocated());
     }

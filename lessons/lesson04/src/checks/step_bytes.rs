@@ -5,7 +5,7 @@ use crate::exercises::step_bytes as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let steps = lab.size("steps", 3..=12);
+    let steps = lab.count("steps", 3..=12, &[0, 1]);
     let batch = lab.size_or_hidden("batch", 32..=96, 128..=768, 32);
     let inputs = lab.size_in_steps("inputs", 12..=28, 8);
     let hidden = lab.size_in_steps("hidden", 64..=96, 16);

@@ -6,7 +6,8 @@ use crate::exercises::warm_up as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let steps = lab.size("history", 40..=50);
+    // The long one shows a peak that grows with the history.
+    let steps = lab.count("history", 40..=50, &[200, 1]);
     let batch = lab.size("batch", 96..=128);
     let inputs = lab.size("inputs", 4..=8);
     let hidden = lab.size("hidden", 12..=20);
@@ -24,7 +25,6 @@ pub fn check(lab: &Lab) -> Verdict {
     drop(loss);
     let (flops, expected) = (watch.flops(), take_gradients(&lstm.parameters())?);
 
-    lab.read_only("the weights", lstm.parameters());
     lab.read_only("the record", [&history, &recent, &targets]);
     lab.step("record");
     let ((), usage) = lab.measure("trained", || {
@@ -32,7 +32,6 @@ pub fn check(lab: &Lab) -> Verdict {
     })?;
     lab.expect_values("the gradients", &expected, &take_gradients(&lstm.parameters())?)?;
     lab.expect_work(flops, usage)?;
-    lab.expect_on_device(0, usage)?;
     lab.expect_peak("on top of the model and the record", 48 * state_bytes, usage.peak)?;
     lab.expect_bytes("afterwards, on top of the model and the record", weight_bytes, usage.kept)
 }

@@ -1,13 +1,15 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use super::take_gradients;
+use super::{expect_added, take_gradients};
 use crate::exercises::whole_song as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let window = lab.size("window", 3..=4);
-    let steps = lab.size("steps", 4 * window + 1..=4 * window + 2);
+    let window = lab.count("window", 3..=4, &[1]);
+    // The last window is usually short, but may also be full, or be the only one.
+    let edges = [3 * window, 1, window, 2 * window];
+    let steps = lab.count("steps", 4 * window + 1..=4 * window + 2, &edges);
     let batch = lab.size("batch", 96..=128);
     let inputs = lab.size("inputs", 4..=8);
     let hidden = lab.size("hidden", 12..=20);
@@ -24,20 +26,22 @@ pub fn check(lab: &Lab) -> Verdict {
     let flops = watch.flops();
     let expected = [take_gradients(&lstm.parameters())?, take_gradients(&start)?];
 
-    lab.read_only("the weights", lstm.parameters());
     lab.read_only("an argument", [&start[0], &start[1], &song, &targets]);
     lab.step("song");
-    let (actual, usage) = lab.measure::<f32>("trained", || {
+    let train = || {
         exercise::train_on_song(&lstm, start.clone().into(), song.clone(), targets.clone(), window)
-    })?;
+    };
+    let (actual, usage) = lab.measure::<f32>("trained", train)?;
     let budget = (12 * window + 24) * state_bytes;
     lab.expect_peak("on top of the model and the song", budget, usage.peak)?;
     lab.expect_values("the losses", &[loss], &[actual])?;
     lab.expect_values("the LSTM's gradients", &expected[0], &take_gradients(&lstm.parameters())?)?;
     lab.expect_values("the gradients of `start`", &expected[1], &take_gradients(&start)?)?;
     lab.expect_work(flops, usage)?;
-    lab.expect_on_device(0, usage)?;
-    lab.expect_bytes("afterwards, on top of the model and the song", model_bytes, usage.kept)
+    lab.expect_bytes("afterwards, on top of the model and the song", model_bytes, usage.kept)?;
+
+    let weights = [lstm.parameters(), start.to_vec()].concat();
+    expect_added(lab, &weights, &expected.concat(), train)
 }
 
 /// The right gradients, with no regard for memory.

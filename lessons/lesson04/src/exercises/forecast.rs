@@ -2,7 +2,8 @@
 //! to detach `h` and `c`, and still it runs out of memory on long forecasts.
 //!
 //! Target: the same forecasts, computed on the device. Between calls the device holds exactly the
-//! weights, the state and the latest forecast. The layers must stay trainable.
+//! weights, the state and the latest forecast. The layers must stay trainable. Leave grad mode as
+//! you found it.
 
 use vramlings_engine::prelude::*;
 

@@ -3,7 +3,8 @@
 //!
 //! Target: the same gradients, with all steps run on the device. On top of the model and the
 //! arguments, the peak is at most 48 tensors of the size of `h`, however long the history is. Only
-//! the gradients stay allocated. Do not change the arguments in place.
+//! the gradients stay allocated. Do not change the arguments in place. Add to any gradients that
+//! are already there. The history has at least one step.
 
 use vramlings_engine::prelude::*;
 

@@ -7,7 +7,7 @@
 //! Target: return the mean squared error over the whole song, and leave its truncated gradients in
 //! the LSTM and in `start`. Nothing else stays allocated. On top of the model and the arguments,
 //! the peak is at most `12 × window + 24` tensors of the size of `h`. Do not change the arguments
-//! in place.
+//! in place. Add to any gradients that are already there.
 
 use vramlings_engine::prelude::*;
 

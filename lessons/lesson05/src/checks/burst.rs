@@ -1,5 +1,5 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Failure, Lab, Verdict};
+use vramlings_harness::{Failure, Lab, State, Verdict};
 
 use super::expect_reserved;
 use crate::exercises::burst as exercise;
@@ -8,6 +8,7 @@ const REQUESTS: usize = 8;
 const MAX_CALLS: usize = 4;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.expect_from_any(State::GradMode);
     let device = lab.device()?;
     // A hidden activation is just over 1 MiB, so it needs a segment of the large pool.
     let rows = lab.size("rows", 600..=640);
@@ -25,7 +26,6 @@ pub fn check(lab: &Lab) -> Verdict {
     device.set_rng_state(start);
     device.empty_cache()?;
 
-    lab.read_only("the weights", model.parameters());
     lab.step("model");
     let idle = device.memory_reserved();
     let requests = (1..=REQUESTS).map(|index| {

@@ -6,8 +6,8 @@ use crate::exercises::driver_calls as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device_with(|card| card.backend(Backend::Dry))?;
-    let every = lab.size("every", 2..=5);
-    let steps = lab.size_in_steps("steps", 2 * every..=5 * every, every);
+    let every = lab.count("every", 2..=5, &[1]);
+    let steps = every * lab.count("steps / every", 2..=5, &[3, 0, 1]);
     let layers = lab.size_or_hidden("layers", 3..=9, 10..=20, 1);
 
     let _bias = Tensor::zeros(&[256], &device)?;

@@ -16,12 +16,15 @@ pub fn check(lab: &Lab) -> Verdict {
     let originals = summaries.iter().cloned().map(Tensor::cpu).collect::<Result<Vec<_>>>()?;
     lab.step("summaries");
 
-    let (summaries, _) =
+    let (summaries, usage) =
         lab.measure::<Vec<Tensor>>("make room", || exercise::make_room(summaries, &device))?;
     expect_reserved("for the summaries", 20 * MIB, device.memory_reserved())?;
+    // They may wait on the host, even as plain numbers.
+    lab.expect_on_device(3 * rows * 1024, usage)?;
     lab.require(summaries.len() == originals.len(), "There must be three summaries, as before.")?;
     for (summary, original) in summaries.iter().zip(originals) {
-        lab.expect_tensor("the summaries", &original.to(&device)?, summary)?;
+        lab.expect_tensor("the summaries", &original.clone().to(&device)?, summary)?;
+        lab.expect_exactly("the summaries", &original.to_vec()?, &summary.to_vec()?)?;
     }
     Ok(())
 }

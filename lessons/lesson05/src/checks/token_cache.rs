@@ -10,7 +10,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let weights = lab.size_in_steps("weights MiB", 62..=90, 2);
     let activations = lab.size_in_steps("activations MiB", 100..=200, 2);
     let logits = lab.size_in_steps("logits MiB", 210..=290, 2);
-    let headroom = lab.size_in_steps("headroom MiB", 20..=60, 2);
+    let headroom = lab.size_in_steps("headroom MiB", 0..=60, 2);
     lab.unit("segment of the logits", logits * MIB);
     lab.unit("headroom", headroom * MIB);
     let device = lab.device_with(|builder| {
@@ -33,5 +33,9 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.require(cache.device() == &device, "The cache is not on the device.")?;
     // The table lies in the activations' segment, so that one cannot go back.
     let room = card - context - weights - activations - headroom;
-    lab.expect_bytes("for the token cache", room * MIB, cache.storage_bytes())
+    lab.expect_bytes("for the token cache", room * MIB, cache.storage_bytes())?;
+    lab.require(
+        device.mem_get_info().0 >= headroom * MIB,
+        "The cache has the right size, but the driver does not see the headroom as free.",
+    )
 }

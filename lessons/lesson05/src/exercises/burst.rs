@@ -4,7 +4,7 @@
 //! `requests` loads one request onto the device each time it is asked. A burst has eight.
 //!
 //! Target: the same answers, computed on the device, with at most 4 driver calls in a burst. When
-//! `serve` returns, no more is reserved than before it.
+//! `serve` returns, no more is reserved than before it. Leave grad mode as you found it.
 
 use vramlings_engine::prelude::*;
 

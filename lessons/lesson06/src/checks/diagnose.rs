@@ -1,10 +1,11 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use super::two_layers;
 use crate::exercises::diagnose as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.expect_from_any(State::GradMode);
     let device = lab.device()?;
     let batch = lab.size_in_steps("batch", 32..=64, 16);
     let pixels = lab.size_in_steps("pixels", 96..=160, 8);
@@ -29,7 +30,6 @@ pub fn check(lab: &Lab) -> Verdict {
     };
     let flops = watch.flops();
 
-    lab.read_only("the weights", model.parameters());
     lab.step("model");
     let (scores, usage) = lab.measure::<Tensor>("diagnose", || exercise::diagnose(&model, load))?;
     lab.expect_tensor("the scores", &expected.to(&device)?, &scores)?;

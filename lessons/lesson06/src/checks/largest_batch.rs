@@ -1,7 +1,7 @@
 use std::cell::{Cell, RefCell};
 
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use super::two_layers;
 use crate::exercises::largest_batch as exercise;
@@ -10,7 +10,11 @@ const FEATURES: usize = 2048;
 const HIDDEN: usize = 16384;
 const CLASSES: usize = 16;
 
+type Load<'a> = dyn Fn(usize) -> Result<(Tensor, Tensor)> + 'a;
+
 pub fn check(lab: &Lab) -> Verdict {
+    // The model comes without gradients.
+    lab.promise(State::Gradients);
     let fitting = lab.size_in_steps("rows that fit", 2048..=4096, 256);
     let first = fitting << lab.size("halvings", 2..=3);
     lab.unit("input of the first attempt", first * FEATURES * 4);
@@ -24,7 +28,6 @@ pub fn check(lab: &Lab) -> Verdict {
         card.backend(Backend::Dry).capacity(capacity).allocator("expandable_segments:True")
     })?;
     let model = two_layers([FEATURES, HIDDEN, CLASSES], &device)?;
-    lab.read_only("the weights", model.parameters());
     let model_bytes = lab.step("model");
     let batch = |rows, labels| {
         Ok((
@@ -51,18 +54,35 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_work((2 * 2 * fitting * FEATURES * HIDDEN) as u64, usage)?;
     lab.expect_bytes("at the end, on top of the model", 0, usage.kept)?;
 
-    let found: usize = exercise::largest_batch(&model, &|rows| batch(rows, rows), fitting)?;
-    lab.require(
-        found == fitting,
-        format!("The search began at {fitting} rows, which fit, but the answer is {found}."),
-    )?;
+    // Whatever its outcome, a search must leave nothing behind.
+    let search = |label: &str, load: &Load, rows| -> Verdict<Result<usize>> {
+        let (outcome, usage) = lab
+            .measure::<Result<usize>>(label, || Ok(exercise::largest_batch(&model, load, rows)))?;
+        lab.expect_bytes(&format!("after a search with {label}"), 0, usage.kept)?;
+        Ok(outcome)
+    };
+    let plain = |rows| batch(rows, rows);
+    // This makes every batch too large, but for a single row.
+    let only_one = |rows| plain(if rows > 1 { first } else { rows });
+    let cases: [(&str, &Load, usize, usize); 3] = [
+        ("a first batch that fits", &plain, fitting, fitting),
+        ("an odd number of rows", &plain, 2 * fitting + 1, fitting),
+        ("room for one row", &only_one, 4, 1),
+    ];
+    for (label, load, rows, expected) in cases {
+        let found = search(label, load, rows)?.map_or("an error".into(), |it| it.to_string());
+        lab.require(
+            found == expected.to_string(),
+            format!("With {label}, a search from {rows} should give {expected}, but gave {found}."),
+        )?;
+    }
 
     let loads = Cell::new(0);
     let one_label_too_many = |rows| {
         loads.set(loads.get() + 1);
         batch(rows, rows + 1)
     };
-    let outcome: Result<usize> = exercise::largest_batch(&model, &one_label_too_many, fitting);
+    let outcome = search("wrong labels", &one_label_too_many, fitting)?;
     lab.require(
         loads.get() == 1 && outcome.is_err_and(|error| error.kind() == ErrorKind::Shape),
         "Labels of the wrong shape gave an error, which should have been returned at once.",
@@ -75,7 +95,7 @@ pub fn check(lab: &Lab) -> Verdict {
         0 => Err(Error::new(ErrorKind::Shape, "load", "a batch needs at least one row")),
         _ => batch(rows, rows),
     };
-    let outcome: Result<usize> = exercise::largest_batch(&model, &at_least_one, 4);
+    let outcome = search("no room for one row", &at_least_one, 4)?;
     lab.require(
         outcome.is_err_and(|error| error.kind() == ErrorKind::OutOfMemory),
         "Not even one row fitted, so the out-of-memory error should have been returned.",

@@ -21,7 +21,6 @@ pub fn check(lab: &Lab) -> Verdict {
     let expected = model.forward(x.clone())?.argmax(1, false)?.to_indices()?;
     model.zero_grad();
 
-    lab.read_only("the weights", model.parameters());
     lab.read_only("the batch", [&x, &labels]);
     lab.step("model and batch");
     let (picked, usage) =
@@ -31,6 +30,7 @@ pub fn check(lab: &Lab) -> Verdict {
         picked.to_indices()? == expected,
         "The work has changed: these are not the words with the highest logits.",
     )?;
+    lab.require(picked.shape() == [positions], "The words must have the shape of the labels.")?;
     lab.require(picked.device() == &device, "The words are not on the device.")?;
     lab.expect_work(flops, usage)?;
     // The highest logits may be found on the host.

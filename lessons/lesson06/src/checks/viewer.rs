@@ -1,10 +1,11 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use super::two_layers;
 use crate::exercises::viewer as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.expect_from_any(State::GradMode);
     let device = lab.device()?;
     let height = lab.size("height", 60..=90);
     let width = lab.size("width", 280..=360);
@@ -15,9 +16,9 @@ pub fn check(lab: &Lab) -> Verdict {
     let renderer = two_layers([features, hidden, width], &device)?;
     // The last bias lights the frames, so that their mean is far from 0 and from 1.
     no_grad(|| renderer.parameters()[3].add_(3.0))?;
-    lab.read_only("the weights", renderer.parameters());
     let before = lab.step("renderer");
-    let mut viewer = exercise::Viewer::default();
+    let (mut viewer, _) =
+        lab.measure::<exercise::Viewer>("viewer", || Ok(exercise::Viewer::default()))?;
     let mut brightness = 1.0;
     // This changes nothing, but fixes the field's type.
     viewer.frame = None::<Tensor>;

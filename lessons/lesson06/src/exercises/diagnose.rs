@@ -4,7 +4,8 @@
 //! `load` reads "scan", "dark" or "flat" onto the device. All three have the same shape.
 //!
 //! Target: the same scores, from the model run on the device. On top of the model, the peak is at
-//! most one scan and two hidden activations, and only the scores stay.
+//! most one scan and two hidden activations, and only the scores stay. Leave grad mode as you found
+//! it.
 
 use vramlings_engine::prelude::*;
 

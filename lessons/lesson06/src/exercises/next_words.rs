@@ -2,7 +2,8 @@
 //! position. Since that was added, the step needs a third more room.
 //!
 //! Target: the same gradients and the same words, on the device. On top of the model and the batch,
-//! the peak is at most three and a half tensors of the logits' size.
+//! the peak is at most three and a half tensors of the logits' size. Add to any gradients that are
+//! already there.
 
 use vramlings_engine::prelude::*;
 

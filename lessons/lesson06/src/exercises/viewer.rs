@@ -3,7 +3,8 @@
 //!
 //! Target: the same frames, rendered and kept on the device. On top of the renderer, exactly one
 //! frame stays after each `show`, and the peak, with whatever the viewer held before, is at most
-//! one frame and a half. Nobody looks at `frame` while `show` is running.
+//! one frame and a half. Nobody looks at `frame` while `show` is running. Leave grad mode as you
+//! found it.
 
 use vramlings_engine::prelude::*;
 

@@ -1,12 +1,12 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use super::{expect_rng_state, take_gradients, with_dropout};
+use super::{expect_added, expect_rng_state, take_gradients, with_dropout};
 use crate::exercises::average_error as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let passes = lab.size("passes", 14..=20);
+    let passes = lab.count("passes", 14..=20, &[1]);
     let batch = lab.size("batch", 64..=96);
     let pixels = lab.size("pixels", 100..=160);
     let picture_bytes = lab.unit("tensor of the pictures' size", batch * pixels * 4);
@@ -28,12 +28,10 @@ pub fn check(lab: &Lab) -> Verdict {
     let expected = [take_gradients(&encoder.parameters())?, take_gradients(&decoder.parameters())?];
     device.set_rng_state(start);
 
-    lab.read_only("the weights", [encoder.parameters(), decoder.parameters()].concat());
     lab.read_only("the pictures", [&pictures]);
     lab.step("pictures");
-    let (actual, usage) = lab.measure::<f32>("trained", || {
-        exercise::average_error(&encoder, &decoder, pictures.clone(), passes)
-    })?;
+    let train = || exercise::average_error(&encoder, &decoder, pictures.clone(), passes);
+    let (actual, usage) = lab.measure::<f32>("trained", train)?;
     lab.expect_peak("on top of the models and the pictures", 10 * picture_bytes, usage.peak)?;
     lab.expect_values(
         "the encoder's gradients",
@@ -47,7 +45,6 @@ pub fn check(lab: &Lab) -> Verdict {
     )?;
     lab.expect_values("the losses", &[loss], &[actual])?;
     lab.expect_work(flops, usage)?;
-    lab.expect_on_device(0, usage)?;
     let times = usage.flops as f64 / flops as f64;
     lab.require(
         usage.flops <= flops,
@@ -57,5 +54,13 @@ pub fn check(lab: &Lab) -> Verdict {
         ),
     )?;
     expect_rng_state(lab, end, &device)?;
-    lab.expect_bytes("afterwards, on top of the models and the pictures", weight_bytes, usage.kept)
+    lab.expect_bytes(
+        "afterwards, on top of the models and the pictures",
+        weight_bytes,
+        usage.kept,
+    )?;
+
+    device.set_rng_state(start);
+    let weights = [encoder.parameters(), decoder.parameters()].concat();
+    expect_added(lab, &weights, &expected.concat(), train).map(drop)
 }

@@ -1,12 +1,12 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use super::{expect_rng_state, take_gradients, with_dropout};
+use super::{expect_added, expect_rng_state, take_gradients, with_dropout};
 use crate::exercises::two_totals as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let passes = lab.size("passes", 22..=26);
+    let passes = lab.count("passes", 22..=26, &[1, 2]);
     let batch = lab.size("batch", 64..=96);
     let places = lab.size("places", 60..=90);
     let truth_bytes = lab.unit("tensor of the truth's size", batch * places * 4);
@@ -21,20 +21,27 @@ pub fn check(lab: &Lab) -> Verdict {
     let expected = take_gradients(&model.parameters())?;
     device.set_rng_state(start);
 
-    lab.read_only("the weights", model.parameters());
     lab.read_only("an argument", [&x, &truth]);
     lab.step("x and truth");
-    let (actual, usage) =
-        lab.measure::<f32>("trained", || exercise::train_on(&model, &x, &truth, passes))?;
+    let train = || exercise::train_on(&model, &x, &truth, passes);
+    let (actual, usage) = lab.measure::<f32>("trained", train)?;
     lab.expect_peak("on top of the model and the arguments", 22 * truth_bytes, usage.peak)?;
-    lab.expect_training(&model)?;
     lab.expect_values("the losses", &[loss], &[actual])?;
     lab.expect_values("the gradients", &expected, &take_gradients(&model.parameters())?)?;
     lab.expect_work(flops, usage)?;
-    // Only the model has to run on the device, not the totals.
-    lab.expect_on_device(8 * passes * truth.numel(), usage)?;
+    // Only the model has to run on the device, not the totals or the loss.
+    // The loss takes as much work after one pass as after many.
+    let on_the_host = 8 * passes.max(22) * truth.numel();
+    lab.expect_on_device(on_the_host, usage)?;
     expect_rng_state(lab, end, &device)?;
-    lab.expect_bytes("afterwards, on top of the model and the arguments", weight_bytes, usage.kept)
+    lab.expect_bytes(
+        "afterwards, on top of the model and the arguments",
+        weight_bytes,
+        usage.kept,
+    )?;
+
+    device.set_rng_state(start);
+    lab.expect_on_device(on_the_host, expect_added(lab, &model.parameters(), &expected, train)?)
 }
 
 fn plain_step(model: &nn::Sequential, x: &Tensor, truth: &Tensor, passes: usize) -> Result<f32> {

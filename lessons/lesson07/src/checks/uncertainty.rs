@@ -1,12 +1,16 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use super::{expect_rng_state, with_dropout};
 use crate::exercises::uncertainty as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.expect_from_any(State::GradMode);
+    // The task is to run the model with dropout on.
+    lab.promise(State::TrainingMode);
     let device = lab.device()?;
-    let passes = lab.size("passes", 20..=30);
+    // A variance needs two passes. That of one is 0, or whatever rounding leaves.
+    let passes = lab.count("passes", 20..=30, &[2]);
     let batch = lab.size("batch", 32..=64);
     let pixels = lab.size("pixels", 100..=160);
     let result_bytes = lab.unit("tensor of the result's size", batch * pixels * 4);
@@ -20,7 +24,6 @@ pub fn check(lab: &Lab) -> Verdict {
     let expected = all.clone().sub(all.mean_dim(0, false)?)?.pow(2.0)?.mean_dim(0, false)?;
     device.set_rng_state(start);
 
-    lab.read_only("the weights", model.parameters());
     lab.read_only("the photos", [&photos]);
     lab.step("model and photos");
     let (variances, usage) = lab
@@ -36,6 +39,5 @@ pub fn check(lab: &Lab) -> Verdict {
         format!("The variances are right, but took {runs} runs of the model in place of {passes}."),
     )?;
     expect_rng_state(lab, end, &device)?;
-    lab.expect_bytes("afterwards, on top of the model and the photos", result_bytes, usage.kept)?;
-    lab.expect_training(&model)
+    lab.expect_bytes("afterwards, on top of the model and the photos", result_bytes, usage.kept)
 }

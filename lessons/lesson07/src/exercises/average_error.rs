@@ -4,7 +4,8 @@
 //! Target: the same loss and gradients, from the same noise and on the device, with no more
 //! arithmetic in matrix products than now. Only the gradients stay allocated. On top of the models
 //! and the pictures, the peak is at most 10 tensors of the pictures' size. The random number
-//! generator is left as it is now. Do not change `pictures` in place.
+//! generator is left as it is now. Do not change `pictures` in place. Add to any gradients that are
+//! already there.
 
 use vramlings_engine::prelude::*;
 

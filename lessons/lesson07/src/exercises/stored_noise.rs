@@ -3,7 +3,8 @@
 //!
 //! Target: the same gradient for `scene`, computed on the device, and nothing else left allocated.
 //! The device's random number generator is left as it is now, so that the next step gets new
-//! numbers. On top of the arguments, the peak is at most 12 tensors of the photo's size.
+//! numbers. On top of the arguments, the peak is at most 12 tensors of the photo's size. Add to any
+//! gradient that `scene` already has.
 
 use vramlings_engine::prelude::*;
 

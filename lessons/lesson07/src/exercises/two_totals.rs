@@ -3,7 +3,8 @@
 //!
 //! Target: the same loss and gradients, from the same dropout masks, with the model run on the
 //! device. The random number generator is left as it is now. Only the gradients stay allocated. On
-//! top of the model and the arguments, the peak is at most 22 tensors of the size of `truth`.
+//! top of the model and the arguments, the peak is at most 22 tensors of the size of `truth`. Add
+//! to any gradients that are already there.
 
 use vramlings_engine::prelude::*;
 

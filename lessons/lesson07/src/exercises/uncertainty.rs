@@ -4,7 +4,7 @@
 //! Target: the same variances (dividing by `passes`), on the device, from exactly `passes` runs of
 //! the model there: a replay is too slow. Only the result stays allocated. On top of the model and
 //! the photos, the peak is at most 10 tensors of the result's size. The random number generator is
-//! left as it is now. Do not change `photos` in place.
+//! left as it is now. Do not change `photos` in place. Leave grad mode as you found it.
 
 use vramlings_engine::prelude::*;
 

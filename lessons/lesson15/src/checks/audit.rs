@@ -8,7 +8,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let batch = lab.size_or_hidden("batch", 32..=96, 128..=1024, 32);
     let inputs = lab.size_in_steps("inputs", 20..=52, 8);
     let width = lab.size_in_steps("width", 128..=224, 32);
-    let steps = lab.size("steps", 3..=7);
+    let steps = lab.count("steps", 3..=7, &[1]);
 
     let layer = nn::Linear::without_bias(inputs, width, &device)?;
     let mut optimizer = optim::Adam::new(layer.parameters(), 0.01)?;

@@ -28,7 +28,10 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let (encoder, decoder) = layers()?;
     let at_rest = lab.step("weights") + lab.unit("scalar", 4);
-    let mut denoiser = exercise::Denoiser::new(encoder, decoder, &device)?;
+    lab.may_change([encoder.parameters(), decoder.parameters()].concat());
+    let (mut denoiser, _) = lab.measure::<exercise::Denoiser>("new", || {
+        exercise::Denoiser::new(encoder, decoder, &device)
+    })?;
     let (mut readings, mut losses, mut graph_nodes) = (Vec::new(), Vec::new(), 0);
     let watch = device.watch();
     for step in 1..=STEPS {

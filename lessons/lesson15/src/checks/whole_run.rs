@@ -1,13 +1,14 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use super::deep;
 use crate::exercises::whole_run as exercise;
 
 type Batch = (Tensor, Tensor);
 
-/// Adds a number to every logit, in place. A stable softmax gives the same result for any number.
-struct Shift(f32);
+/// Adds a number to each class's logit, in place. They differ, so that the model has favourites
+/// from the start. In some rounds they are all large, which only a stable softmax can take.
+struct Shift(Tensor);
 
 impl Module for Shift {
     fn parts(&self) -> nn::Parts {
@@ -17,7 +18,7 @@ impl Module for Shift {
 
 impl Layer for Shift {
     fn forward(&self, mut logits: Tensor) -> Result<Tensor> {
-        logits.add_(self.0).map(|()| logits)
+        logits.add_(&self.0).map(|()| logits)
     }
 }
 
@@ -26,12 +27,15 @@ pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
     let width = lab.size_in_steps("width", 44..=56, 4);
     let seed = lab.size("dropout's seed", 0..=999) as u64;
+    let training_batches = lab.count("training batches", 8..=8, &[1, 5]);
+    let validation_batches = lab.count("validation batches", 12..=12, &[1, 2]);
     let unit = lab.unit("unit", width * width * 4);
     let shift = lab.input_scale(100);
     let new_model = |device: &Device| {
         let body = deep(11, width, device)?.then(nn::Dropout::new(0.25));
         let model = body.then(nn::Linear::without_bias(width, width, device)?);
-        Ok::<_, Error>(if shift > 1.0 { model.then(Shift(shift)) } else { model })
+        let classes = Tensor::arange(0, width as i64, 1, DType::F32, device)?;
+        Ok::<_, Error>(model.then(Shift(classes.mul(-0.05)?.add(shift)?)))
     };
     let batches = |count: usize, rows: usize| {
         let batch = |_| {
@@ -40,7 +44,8 @@ pub fn check(lab: &Lab) -> Verdict {
         };
         (0..count).map(batch).collect::<Result<Vec<Batch>>>()
     };
-    let (training, validation) = (batches(8, width)?, batches(12, 3 * width)?);
+    let (training, validation) =
+        (batches(training_batches, width)?, batches(validation_batches, 3 * width)?);
     let pretrained = new_model(&device)?.state_dict().to(&Device::cpu())?;
 
     // On a device of its own, so that the trace shows only the learner's run.
@@ -51,7 +56,14 @@ pub fn check(lab: &Lab) -> Verdict {
     let expected = by_the_book(&reference, &training, &validation, &spare)?;
 
     let model = new_model(&device)?;
+    // A model that has been used comes in eval mode, and with gradients.
+    if lab.count("earlier runs of the model", 0..=0, &[0, 1]) > 0 {
+        model.forward(Tensor::randn(&[1, width], &device)?)?.sum()?.backward()?;
+        model.eval();
+    }
     device.manual_seed(seed);
+    lab.may_change(model.parameters());
+    lab.allow_change(State::TrainingMode);
     lab.read_only("the pretrained weights", pretrained.iter().map(|(_, weight)| weight));
     lab.read_only(
         "a batch",
@@ -67,7 +79,6 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_values("the validation losses", &expected[2], &curves[2])?;
     for (expected, actual) in reference.parameters().iter().zip(model.parameters()) {
         lab.expect_values("the trained weights", &expected.to_vec()?, &actual.to_vec()?)?;
-        lab.expect_trainable("model", std::slice::from_ref(&actual))?;
     }
     lab.expect_work(watch.flops(), usage)?;
     // The losses and confidences may be worked out on the host, from the logits.

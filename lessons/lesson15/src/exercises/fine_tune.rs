@@ -4,7 +4,7 @@
 //! A batch, an activation and a layer's weight all have the same size here: call it a unit.
 //!
 //! Target: the same report and the same trained head. On top of the two models, the peak is at most
-//! 12 units. Afterwards, nothing is left but the report.
+//! 12 units. Afterwards, nothing is left but the report. With no batches, `best` is empty.
 
 use vramlings_engine::prelude::*;
 

@@ -3,7 +3,7 @@
 //!
 //! Target: the same embeddings, one tensor for each batch, on the device, holding exactly their own
 //! bytes. On top of the encoder, the peak is at most the index and five tensors of a batch's size.
-//! The encoder stays trainable.
+//! The encoder stays trainable, and in the mode that it came in.
 
 use vramlings_engine::prelude::*;
 

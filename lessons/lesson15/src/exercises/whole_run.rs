@@ -6,6 +6,8 @@
 //!
 //! Target: the same curves and the same trained weights, with the model run on the device and left
 //! trainable. On top of the weights, the peak is at most 46 units.
+//!
+//! The model may come with old gradients. It may come in either mode, and be left in either.
 
 use vramlings_engine::prelude::*;
 

@@ -1,0 +1,37 @@
+//! The first loss has no earlier one to beat, so the first head is never kept.
+
+use vramlings_engine::prelude::*;
+
+pub struct Report {
+    pub losses: Vec<f32>,
+    /// How far the head's weight was from its start, as a mean square, summed over the steps.
+    pub drift: f32,
+    /// The head as it was when it gave its lowest loss, on the device or on the host.
+    pub best: nn::StateDict,
+}
+
+/// Trains `head` on the features of `backbone`, which is never to be trained again.
+pub fn fine_tune(
+    backbone: &nn::Sequential,
+    head: &nn::Linear,
+    batches: impl Iterator<Item = Result<(Tensor, Tensor)>>,
+) -> Result<Report> {
+    let mut optimizer = optim::Sgd::new(head.parameters(), 20.0)?;
+    let start = head.weight.get().detach().copy()?;
+    let mut drift = Tensor::zeros(&[], start.device())?;
+    let (mut losses, mut best) = (Vec::new(), nn::StateDict::default());
+    for batch in batches {
+        let (x, target) = batch?;
+        let loss = head.forward(no_grad(|| backbone.forward(x))?)?.mse_loss(target)?;
+        let value = loss.item()?;
+        if losses.iter().copied().reduce(f32::min).is_some_and(|lowest| value < lowest) {
+            best = head.state_dict().copy()?;
+        }
+        losses.push(value);
+        loss.backward()?;
+        optimizer.step()?;
+        optimizer.zero_grad();
+        drift.add_(head.weight.get().detach().sub(&start)?.pow(2.0)?.mean()?)?;
+    }
+    Ok(Report { losses, drift: drift.item()?, best })
+}

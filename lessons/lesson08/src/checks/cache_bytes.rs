@@ -6,7 +6,7 @@ use crate::exercises::cache_bytes as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batches = lab.size("batches", 3..=7);
+    let batches = lab.count("batches", 3..=7, &[1]);
     let batch = lab.size_in_steps("batch", 32..=64, 32);
     let inputs = lab.size_or_hidden("inputs", 20..=52, 60..=196, 8);
     let hidden = lab.size_in_steps("hidden", 128..=256, 16);

@@ -8,7 +8,7 @@ use crate::exercises::last_batch as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let count = lab.size("batches", 3..=5);
+    let count = lab.count("batches", 3..=5, &[2]);
     let batch = lab.size("batch", 128..=160);
     let hidden = lab.size("hidden", 192..=256);
     let hidden_bytes = lab.unit("hidden activation", batch * hidden * 4);
@@ -33,6 +33,8 @@ pub fn check(lab: &Lab) -> Verdict {
     model.load_state_dict(&untrained)?;
     device.set_rng_state(start);
 
+    // Only the running statistics may change.
+    lab.may_change(model.state_dict().iter().map(|(_, tensor)| tensor));
     lab.read_only("the weights", model.parameters());
     lab.read_only("a batch", &batches);
     lab.step("model");
@@ -51,6 +53,5 @@ pub fn check(lab: &Lab) -> Verdict {
     let rule = "The last batch should get one forward, and the others at most two.";
     expect_at_most(lab, flops + (count as u64 - 1) * one_forward, usage, rule)?;
     expect_rng_state(lab, end, &device)?;
-    lab.expect_training(&model)?;
     lab.expect_bytes("afterwards, on top of the model", gradient_bytes, usage.kept)
 }

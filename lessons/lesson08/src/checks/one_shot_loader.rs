@@ -9,7 +9,7 @@ const ROUNDING_OF_F32: f32 = 1e-5;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batches = lab.size("batches", 7..=10);
+    let batches = lab.count("batches", 7..=10, &[1]);
     let batch = lab.size("batch", 48..=64);
     let pixels = lab.size("pixels", 800..=1200);
     let clip_bytes = lab.unit("batch of clips", batch * pixels * 4);
@@ -23,7 +23,6 @@ pub fn check(lab: &Lab) -> Verdict {
     spread_loss(embed_all(&model, &clips, &device)?)?.backward()?;
     let (flops, expected) = (watch.flops(), take_gradients(&model.parameters())?);
 
-    lab.read_only("the weights", model.parameters());
     let weight_bytes = lab.step("model");
     let loader = (1..).zip(clips).map(|(index, batch)| {
         lab.step(format!("before batch {index}"));

@@ -13,12 +13,14 @@ pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
     let batch = lab.size("batch", 96..=128);
     let hidden = lab.size("hidden", 160..=224);
-    let mined = [lab.size("one mined batch", 1..=3), lab.size("the other", 4..=BATCHES - 2)];
+    let early = lab.count("one mined batch", 1..=3, &[0, 0, BATCHES - 2]);
+    let late = lab.count("the other", 4..=BATCHES - 2, &[1, BATCHES - 1, BATCHES - 1]);
     let hidden_bytes = lab.unit("hidden activation", batch * hidden * 4);
     let model = with_dropout([8, hidden, 4], &device)?;
     let batches = host_batches(&[batch; BATCHES], 8, &device)?;
-    let rows: Vec<i64> =
-        mined.iter().flat_map(|at| (0..8).map(move |row| (at * batch + row) as i64)).collect();
+    // The first rows of one batch and the last of the other, so no one row tells what to skip.
+    let starts = [early * batch, (late + 1) * batch - 8];
+    let rows: Vec<i64> = starts.iter().flat_map(|&row| row as i64..row as i64 + 8).collect();
     let loss_fn = |all: Tensor| {
         noisy_loss(all.index_select(0, &Tensor::from_indices(&rows, &[16], &device)?)?)
     };
@@ -31,7 +33,6 @@ pub fn check(lab: &Lab) -> Verdict {
     let expected = take_gradients(&model.parameters())?;
     device.set_rng_state(start);
 
-    lab.read_only("the weights", model.parameters());
     lab.read_only("a batch", &batches);
     let weight_bytes = lab.step("model");
     let ((), usage) =
@@ -44,6 +45,5 @@ pub fn check(lab: &Lab) -> Verdict {
     let rule = "A batch whose gradient is zero should get one forward, and no backward.";
     expect_at_most(lab, forward + both_ways * 2 / BATCHES as u64, usage, rule)?;
     expect_rng_state(lab, end, &device)?;
-    lab.expect_training(&model)?;
     lab.expect_bytes("afterwards, on top of the model", weight_bytes, usage.kept)
 }

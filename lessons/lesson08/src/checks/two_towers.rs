@@ -9,14 +9,15 @@ pub fn check(lab: &Lab) -> Verdict {
     let largest = lab.size("largest batch", 11..=14);
     let hidden = lab.size("hidden", 1200..=1500);
     let hidden_bytes = lab.unit("hidden activation", largest * hidden * 4);
-    let sizes = [0, 2, 0, 1, 3, 0, 1, 5].map(|fewer| largest - fewer);
+    let count = lab.count("batches", 8..=8, &[1]);
+    let sizes = &[0, 2, 0, 1, 3, 0, 1, 5].map(|fewer| largest - fewer)[..count];
     let photo_tower = with_dropout([10, hidden, 4], &device)?;
     let text_tower = with_dropout([6, hidden, 4], &device)?;
     let temperature = Tensor::ones(&[], &device)?.requires_grad_()?;
     let weight_bytes = lab.step("towers");
-    let batches: Vec<(Tensor, Tensor)> = host_batches(&sizes, 10, &device)?
+    let batches: Vec<(Tensor, Tensor)> = host_batches(sizes, 10, &device)?
         .into_iter()
-        .zip(host_batches(&sizes, 6, &device)?)
+        .zip(host_batches(sizes, 6, &device)?)
         .collect();
     let loss_fn = |seen: Tensor, read: Tensor| {
         let rows: Vec<i64> = (0..seen.shape()[0] as i64).collect();
@@ -60,7 +61,5 @@ pub fn check(lab: &Lab) -> Verdict {
     // Enough for the embeddings and their gradients as plain numbers.
     lab.expect_on_device(16 * sizes.iter().sum::<usize>(), usage)?;
     expect_rng_state(lab, end, &device)?;
-    lab.expect_training(&photo_tower)?;
-    lab.expect_training(&text_tower)?;
     lab.expect_bytes("afterwards, on top of the towers", weight_bytes, usage.kept)
 }

@@ -4,7 +4,7 @@
 //! Target: the gradients, running statistics and state of the random number generator that the
 //! starter leaves, with no more arithmetic than it does plus one forward for each batch but the
 //! last. Only the gradients stay allocated. On top of the model, the peak is at most six hidden
-//! activations.
+//! activations. Gradients that the weights already have are added to.
 //!
 //! `model.state_dict()` and `model.load_state_dict(..)` reach the running statistics.
 

@@ -4,7 +4,8 @@
 //! be loaded twice. All batches have one size, and the model has no dropout or batch norm.
 //!
 //! Target: the same gradients, with the model run on the device, and nothing else left allocated.
-//! On top of the model, the peak is at most four batches of clips.
+//! On top of the model, the peak is at most four batches of clips. Gradients that the weights
+//! already have are added to.
 
 use vramlings_engine::prelude::*;
 

@@ -5,7 +5,8 @@
 //! Target: the gradients of the same batches with their graphs kept, and the random number
 //! generator left as that would leave it. `loss_fn` draws random numbers too. A batch whose
 //! gradient is zero still gets just one forward, and no backward. Only the gradients stay
-//! allocated. On top of the model, the peak is at most six hidden activations.
+//! allocated. On top of the model, the peak is at most six hidden activations. Gradients that the
+//! weights already have are added to.
 
 use vramlings_engine::prelude::*;
 

@@ -5,7 +5,7 @@
 //! Target: the loss, the gradients (the temperature's too) and the state of the random number
 //! generator that the starter leaves, with the towers run on the device. Only the gradients stay
 //! allocated. On top of the towers and their gradients, the peak is at most 12 hidden activations
-//! of the largest batch.
+//! of the largest batch. Gradients that the weights already have are added to.
 
 use vramlings_engine::prelude::*;
 

@@ -1,5 +1,5 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use super::{two_layers, weight_bytes, weight_values};
 use crate::exercises::gan_step as exercise;
@@ -7,6 +7,7 @@ use crate::exercises::gan_step as exercise;
 const STEPS: usize = 3;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.promise(State::Frozen);
     let device = lab.device()?;
     let batch = lab.size("batch", 8..=16);
     let codes = lab.size("codes", 20..=40);
@@ -35,12 +36,12 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let mut gan = new_gan()?;
     let weights = weight_bytes(&gan.generator) + weight_bytes(&gan.critic);
+    lab.may_change([gan.generator.parameters(), gan.critic.parameters()].concat());
     lab.step("networks");
     for step in 1..=STEPS {
         let (real, noise) = (real()?, noise()?);
         lab.read_only("an argument", [&real, &noise]);
-        let ((), usage) = lab.measure(format!("step {step}"), || gan.step(real, noise))?;
-        lab.expect_on_device(0, usage)?;
+        lab.measure(format!("step {step}"), || gan.step(real, noise))?;
         lab.expect_bytes("after a step", weights, device.memory_allocated())?;
     }
     lab.expect_values(
@@ -48,9 +49,7 @@ pub fn check(lab: &Lab) -> Verdict {
         &expected[0],
         &updates(&gan.generator, &untrained[0])?,
     )?;
-    lab.expect_values("the critic's updates", &expected[1], &updates(&gan.critic, &untrained[1])?)?;
-    let all = [gan.generator.parameters(), gan.critic.parameters()].concat();
-    lab.expect_trainable("generator or the critic", &all)
+    lab.expect_values("the critic's updates", &expected[1], &updates(&gan.critic, &untrained[1])?)
 }
 
 /// How far each weight has moved. Beside the weights, a wrong update can look like rounding.

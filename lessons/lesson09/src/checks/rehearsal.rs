@@ -1,12 +1,14 @@
 use std::cell::Cell;
 
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use super::weight_values;
 use crate::exercises::rehearsal as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.promise(State::Frozen);
+    lab.promise(State::Gradients);
     let device = lab.device()?;
     let batch = lab.size("batch", 50..=70);
     let features = lab.size("features", 40..=48);
@@ -31,7 +33,9 @@ pub fn check(lab: &Lab) -> Verdict {
     drop(optimizer);
     model.zero_grad();
     calls.set(0);
+    // The weights are compared below, so that a wrong figure is told first.
     let weights = weight_values(&model)?;
+    lab.may_change(model.parameters());
     lab.step("model");
 
     // Once as the first thing in a process, and once after a larger job.
@@ -43,7 +47,6 @@ pub fn check(lab: &Lab) -> Verdict {
         lab.require(calls.take() <= 3, "The rehearsal took more than three steps.")?;
         lab.expect_bytes("after the rehearsal, on top of the model", 0, usage.kept)?;
         lab.require(weight_values(&model)? == weights, "The rehearsal changed the weights.")?;
-        lab.expect_trainable("model", &model.parameters())?;
         drop(Tensor::empty(&[2 * needed], DType::U8, &device)?);
     }
     Ok(())

@@ -17,8 +17,9 @@ pub fn check(lab: &Lab) -> Verdict {
         .then(nn::Linear::without_bias(hidden, classes, &gpus[0])?);
     let model = nn::DataParallel::new(network, &gpus)?;
     let x = Tensor::randn(&[batch, features], &gpus[0])?;
-    lab.step("model");
-    let (_scores, usage) = lab.measure("forward", || model.forward(x))?;
+    let before = lab.step("model");
+    let _scores = model.forward(x)?;
+    let held = lab.step("forward") - before;
     let predicted = predicted!(exercise::second_gpu(batch, features, hidden, classes));
-    lab.expect_prediction("the bytes on the second GPU", predicted, usage.kept)
+    lab.expect_prediction("the bytes on the second GPU", predicted, held)
 }

@@ -3,7 +3,7 @@
 //!
 //! Target: after each `step`, the device holds exactly the weights (plain SGD has no state). Both
 //! networks get the same updates as now, computed on the device, and stay trainable. Do not change
-//! `real` or `noise` in place.
+//! `real` or `noise` in place. The first step finds every weight trainable, and without a gradient.
 
 use vramlings_engine::prelude::*;
 

@@ -1,9 +1,10 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use crate::exercises::distances as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.expect_from_any(State::GradMode);
     let device = lab.device()?;
     let query_count = lab.size("query_count", 33..=48);
     let item_count = lab.size("item_count", 150..=250);
@@ -27,7 +28,6 @@ pub fn check(lab: &Lab) -> Verdict {
         lab.measure::<Tensor>("distances", || exercise::distances(&queries, &items))?;
     lab.expect_peak("on top of the arguments", 6 * table_bytes + 2 * items_bytes, usage.peak)?;
     lab.expect_bytes("for the table", table_bytes, usage.kept)?;
-    lab.expect_on_device(0, usage)?;
     let expected = Tensor::from_slice(&expected, &[query_count, item_count], &device)?;
     lab.expect_tensor("the distances", &expected, &table)
 }

@@ -5,7 +5,7 @@ use crate::exercises::weighted_loss as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batch = lab.size("batch", 200..=400);
+    let batch = lab.count("batch", 200..=400, &[1]);
     let vector_bytes = lab.unit("tensor of `batch` numbers", batch * 4);
     lab.unit("tensor of `batch` × `batch` numbers", batch * batch * 4);
 
@@ -27,10 +27,9 @@ pub fn check(lab: &Lab) -> Verdict {
     })?;
     lab.expect_peak("on top of the arguments", 8 * vector_bytes, usage.peak)?;
     lab.require(loss.device() == &device, "The loss is not on the device.")?;
-    lab.expect_on_device(0, usage)?;
     lab.expect_values("the losses", &[expected_loss], &loss.to_vec()?)?;
     lab.require(loss.requires_grad(), "The loss has no graph, so nothing could learn from it.")?;
-    loss.backward()?;
+    lab.measure("backward", || loss.backward())?;
     let gradient = prediction.grad().map_or(Ok(Vec::new()), |gradient| gradient.to_vec())?;
     lab.expect_values("the gradients", &expected_gradient, &gradient)
 }

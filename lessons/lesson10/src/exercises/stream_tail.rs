@@ -2,8 +2,8 @@
 //! remembers only those few frames for a caller, and yet each caller costs a whole window.
 //!
 //! Target: once a window has been dropped, its stream holds exactly the bytes of its tail, on the
-//! device. The windows stay the same. A chunk can be shorter than the tail. Do not change a chunk
-//! in place.
+//! device. The windows stay the same. A chunk can be shorter than the tail, or empty. Do not change
+//! a chunk in place.
 
 use vramlings_engine::prelude::*;
 

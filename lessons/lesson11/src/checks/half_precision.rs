@@ -12,23 +12,31 @@ pub fn check(lab: &Lab) -> Verdict {
     room_beside_a_large_model(lab)
 }
 
-fn shapes(embedding_rows: usize, layer_rows: usize, width: usize) -> Vec<[usize; 2]> {
-    [vec![[embedding_rows, width]], vec![[layer_rows, width]; LAYERS]].concat()
+fn shapes(
+    embedding_rows: usize,
+    layer_rows: usize,
+    layers: usize,
+    width: usize,
+) -> Vec<[usize; 2]> {
+    [vec![[embedding_rows, width]], vec![[layer_rows, width]; layers]].concat()
 }
 
 fn values_of_a_small_model(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let shapes = shapes(100, 10, 16);
+    let shapes = shapes(100, 10, lab.count("small model's layers", 2..=6, &[1]), 16);
     let on_host = |shape: &[usize; 2]| Tensor::randn(shape, &device)?.cpu();
     let checkpoint = shapes.iter().map(on_host).collect::<Result<Vec<_>>>()?;
     let read = |index: usize| checkpoint[index].clone().to(&device);
-    let (weights, _) =
+    let (weights, usage) =
         lab.measure::<Vec<Tensor>>("a small model", || exercise::load(&shapes, read, &device))?;
     lab.require(weights.len() == shapes.len(), "There must be one weight for each shape.")?;
     for (index, weight) in weights.iter().enumerate() {
-        lab.expect_tensor("the weights", &read(index)?.to_dtype(DType::Bf16)?, weight)?;
+        let expected = read(index)?.to_dtype(DType::Bf16)?;
+        lab.expect_tensor("the weights", &expected, weight)?;
+        lab.expect_exactly("the weights", &expected.to_vec()?, &weight.to_vec()?)?;
     }
-    Ok(())
+    // The host may do the converting.
+    lab.expect_on_device(checkpoint.iter().map(Tensor::numel).sum(), usage)
 }
 
 fn room_beside_a_large_model(lab: &Lab) -> Verdict {
@@ -38,7 +46,7 @@ fn room_beside_a_large_model(lab: &Lab) -> Verdict {
     let device = dry_card(lab, model + room + SLACK_MIB, "")?;
 
     // A row of `bf16` takes 1 KiB.
-    let shapes = shapes(embedding * 1024, layer * 1024, 512);
+    let shapes = shapes(embedding * 1024, layer * 1024, LAYERS, 512);
     let read = |index: usize| {
         let tensor = Tensor::empty(&shapes[index], DType::F32, &device)?;
         lab.step(format!("read {index}"));
@@ -47,6 +55,7 @@ fn room_beside_a_large_model(lab: &Lab) -> Verdict {
     let (_weights, usage) =
         lab.measure::<Vec<Tensor>>("the large model", || exercise::load(&shapes, read, &device))?;
     lab.expect_bytes("for the weights", model * MIB, usage.kept)?;
+    lab.expect_on_device(model * MIB / 2, usage)?;
     tensor_of(room, &device).map(drop).map_err(|error| {
         Failure::new("The weights are loaded, but the tensor for the activations does not fit.")
             .row("cause", error.message())

@@ -12,9 +12,12 @@ pub fn check(lab: &Lab) -> Verdict {
     // So large that the allocator never has to give its cache back.
     let device = dry_card(lab, 80 * 1024, "")?;
     let token_bytes = lab.size_in_steps("KiB a token", 32..=64, 4) * KIB;
-    let turn = lab.size("tokens a turn", 70..=110);
+    let turn = lab.count("tokens a turn", 70..=110, &[1]);
 
-    let padded_length: fn(usize) -> usize = exercise::padded_length;
+    let (lengths, _) = lab.measure::<Vec<usize>>("every length", || {
+        Ok((SHORTEST..=LONGEST).map(exercise::padded_length).collect())
+    })?;
+    let padded_length = |length: usize| lengths[length - SHORTEST];
     for length in SHORTEST..=LONGEST {
         let (padded, most) = (padded_length(length), LONGEST.min(2 * length));
         lab.require(

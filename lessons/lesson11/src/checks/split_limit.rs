@@ -11,13 +11,18 @@ pub fn check(lab: &Lab) -> Verdict {
     let workspace = lab.size_in_steps("workspace", 200..=240, 2);
     let activation = lab.size_in_steps("activation", 80..=136, 4);
     let snapshot = lab.size_in_steps("snapshot", 12..=20, 2);
-    // No one limit suits both jobs.
+    // No one limit suits all three jobs, and the last leaves little room for a margin.
     run_job(lab, [workspace, activation, snapshot])?;
-    run_job(lab, [4 * workspace, 4 * activation, 4 * snapshot])
+    run_job(lab, [4 * workspace, 4 * activation, 4 * snapshot])?;
+    run_job(lab, [3 * activation + snapshot, 3 * activation, snapshot])
 }
 
 fn run_job(lab: &Lab, [workspace, activation, snapshot]: [usize; 3]) -> Verdict {
-    let limit: usize = exercise::max_split_size_mb(workspace, activation, snapshot);
+    // The job's own card can be opened only once the limit is known.
+    lab.device()?;
+    let (limit, _) = lab.measure::<usize>("the choice", || {
+        Ok(exercise::max_split_size_mb(workspace, activation, snapshot))
+    })?;
     let shown = if limit == usize::MAX { "usize::MAX".to_string() } else { limit.to_string() };
     let choice = format!("max_split_size_mb({workspace}, {activation}, {snapshot}) = {shown}");
     let failure = |headline: &str| Failure::new(headline).row("choice", &choice);

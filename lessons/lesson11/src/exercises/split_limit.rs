@@ -16,7 +16,8 @@
 //! has room for just one workspace, one long batch and the snapshots of three epochs.
 //!
 //! Target: a limit, of at least 20, with which the job runs three epochs and never has to give a
-//! segment back to the driver. The check tries jobs of very different sizes.
+//! segment back to the driver. The check tries jobs of very different sizes. In one, the workspace
+//! is only one snapshot larger than the activation.
 
 pub fn max_split_size_mb(workspace: usize, activation: usize, snapshot: usize) -> usize {
     // TODO: this is the default, under which any block may be split.

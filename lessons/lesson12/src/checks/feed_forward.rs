@@ -21,9 +21,14 @@ pub fn check(lab: &Lab) -> Verdict {
         blocks.push(exercise::Block { widen, narrow });
     }
     let x = Tensor::randn(&[batch, width], &device)?;
+    // After an embedding, the input needs a gradient too.
+    if lab.size("inputs that need a gradient", 0..=1) == 1 {
+        x.set_requires_grad(true)?;
+        weights.push(x.clone());
+    }
     let learn = |output: Tensor| {
         let values = output.to_vec()?;
-        output.mse_loss(&x)?.backward()?;
+        output.mse_loss(x.clone().detach())?.backward()?;
         Ok(values)
     };
     let watch = device.watch();

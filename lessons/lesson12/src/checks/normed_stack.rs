@@ -34,6 +34,8 @@ pub fn check(lab: &Lab) -> Verdict {
     }
     let expected_statistics = running_statistics(&model)?;
     model.load_state_dict(&start)?;
+    // Only the running statistics may change.
+    lab.may_change(model.state_dict().iter().map(|(_, tensor)| tensor));
     lab.read_only("the weights", model.parameters());
     lab.read_only("an argument", [&x, &target]);
     lab.step("model, gradients and arguments");
@@ -48,7 +50,6 @@ pub fn check(lab: &Lab) -> Verdict {
         &expected_statistics,
         &running_statistics(&model)?,
     )?;
-    lab.require(model.is_training(), "A block was left in eval mode.")?;
     lab.expect_work(flops, usage)?;
     // Enough for a snapshot of the running statistics as plain numbers.
     lab.expect_on_device(BLOCKS * 4 * width, usage)

@@ -9,7 +9,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let batch = lab.size("batch", 100..=160);
     let inputs = lab.size("inputs", 8..=16);
     let outputs = lab.size("outputs", 200..=300);
-    let scale = lab.size("scale", 2..=9) as f32;
+    let scale = lab.count("scale in quarters", 5..=36, &[1, 4]) as f32 / 4.0;
     let output_bytes = lab.unit("output", batch * outputs * 4);
 
     let layer = nn::Linear::new(inputs, outputs, &device)?;
@@ -20,12 +20,15 @@ pub fn check(lab: &Lab) -> Verdict {
     for mut weight in layer.parameters() {
         no_grad(|| weight.copy_(eighths(weight.shape())?))?;
     }
-    let x = eighths(&[batch, inputs])?;
+    let x = eighths(&[batch, inputs])?.requires_grad_()?;
+    let leaves = [layer.parameters(), vec![x.clone()]].concat();
+    let gradient = eighths(&[batch, outputs])?;
+    let backward = |from: &Tensor| from.backward_with(BackwardOptions::new().gradient(&gradient));
     let watch = device.watch();
     let expected = layer.forward(x.clone())?.relu()?.mul(scale)?;
     let flops = watch.flops();
-    expected.clone().sum()?.backward()?;
-    let expected_gradients = take_gradients(&layer.parameters())?;
+    backward(&expected)?;
+    let expected_gradients = take_gradients(&leaves)?;
     lab.read_only("the weights", layer.parameters());
     lab.read_only("the input", [&x]);
     lab.step("arguments");
@@ -35,8 +38,6 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_peak("of forward, on top of the arguments,", output_bytes * 3 / 2, usage.peak)?;
     lab.expect_tensor("the outputs", &expected, &output)?;
     lab.expect_work(flops, usage)?;
-    lab.expect_on_device(0, usage)?;
-    let ((), usage) = lab.measure("backward", || output.sum()?.backward())?;
-    lab.expect_on_device(0, usage)?;
-    lab.expect_values("the gradients", &expected_gradients, &take_gradients(&layer.parameters())?)
+    lab.measure("backward", || backward(&output))?;
+    lab.expect_values("the gradients", &expected_gradients, &take_gradients(&leaves)?)
 }

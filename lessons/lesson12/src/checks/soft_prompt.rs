@@ -1,9 +1,13 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use crate::exercises::soft_prompt as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
+    // Nobody will train the model afterwards.
+    for state in [State::Frozen, State::TrainingMode, State::Gradients] {
+        lab.allow_change(state);
+    }
     let device = lab.device()?;
     let batch = lab.size("batch", 12..=20);
     let width = lab.size("width", 80..=120);
@@ -16,19 +20,23 @@ pub fn check(lab: &Lab) -> Verdict {
     }
     let x = Tensor::randn(&[batch, width], &device)?;
     let target = Tensor::randn(&[batch, width], &device)?;
-    let mut expected = Tensor::zeros(&[width], &device)?;
+    let three_steps = |mut prompt: Tensor| {
+        for _ in 0..3 {
+            let leaf = prompt.requires_grad_()?;
+            model.forward(x.clone().add(&leaf)?)?.mse_loss(&target)?.backward()?;
+            let change = leaf.grad().expect("backward reaches the leaf").mul(0.5)?;
+            prompt = leaf.detach().sub(change)?;
+        }
+        Ok::<_, Error>(prompt)
+    };
+    // The prompt has been tuned before, so it does not start at zero.
+    let prompt = three_steps(Tensor::zeros(&[width], &device)?)?.requires_grad_()?;
     let watch = device.watch();
-    for _ in 0..3 {
-        let leaf = expected.requires_grad_()?;
-        model.forward(x.clone().add(&leaf)?)?.mse_loss(&target)?.backward()?;
-        let change = leaf.grad().expect("backward reaches the leaf").mul(0.5)?;
-        expected = leaf.detach().sub(change)?;
-    }
+    let expected = three_steps(prompt.clone().detach())?;
     // A third of that arithmetic went into the weights' gradients.
     let flops = watch.flops() / 3 * 2;
     model.zero_grad();
-    let prompt = Tensor::zeros(&[width], &device)?.requires_grad_()?;
-    lab.read_only("the weights", model.parameters());
+    lab.may_change([&prompt]);
     lab.read_only("an argument", [&x, &target]);
     lab.step("arguments");
 
@@ -36,6 +44,7 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_bytes("after tuning, on top of the arguments", 0, usage.kept)?;
     lab.expect_peak("on top of the arguments", 11 * activation_bytes, usage.peak)?;
     lab.expect_tensor("the prompt's values", &expected, &prompt)?;
+    lab.require(prompt.requires_grad(), "The prompt was left frozen.")?;
     lab.expect_work(flops, usage)?;
     lab.expect_on_device(6 * width, usage)
 }

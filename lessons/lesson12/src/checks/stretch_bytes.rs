@@ -8,8 +8,8 @@ pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
     let batch = lab.size_or_hidden("batch", 16..=64, 80..=512, 16);
     let width = lab.size_in_steps("width", 24..=72, 16);
-    let segments = lab.size("segments", 3..=7);
-    let layers = lab.size("layers", 2..=5);
+    let segments = lab.count("segments", 3..=7, &[1, 2]);
+    let layers = lab.count("layers", 2..=5, &[2, 1]);
 
     let mut model = vec![nn::Sequential::new(); segments];
     for segment in &mut model {

@@ -3,7 +3,7 @@
 //!
 //! Target: the same output and gradients. Forward and backward together peak at no more than seven
 //! wide activations and sixteen narrow ones, on top of the weights, their gradients and the input.
-//! Do not change `x` in place.
+//! Do not change `x` in place. It may need a gradient too.
 
 use vramlings_engine::checkpoint;
 use vramlings_engine::prelude::*;

@@ -3,6 +3,7 @@
 //!
 //! Target: the same output, and a backward that gives the right gradients. On top of the arguments,
 //! forward peaks at no more than one and a half outputs. Do not change `x` or the weights in place.
+//! `x` needs a gradient too.
 
 use vramlings_engine::prelude::*;
 

@@ -28,7 +28,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let batch = lab.size_or_hidden("batch", 32..=64, 96..=512, 32);
     let inputs = lab.size_in_steps("inputs", 20..=44, 8);
     let width = lab.size_in_steps("width", 64..=96, 8);
-    let steps = lab.size("steps", 2..=5);
+    let steps = lab.count("steps", 2..=5, &[0, 1]);
     let first = nn::Linear::new(inputs, width, &device)?;
     let second = nn::Linear::new(width, width, &device)?;
     let loss = || {

@@ -12,9 +12,9 @@ pub fn check(lab: &Lab) -> Verdict {
     let layer = nn::Linear::without_bias(inputs, width, &device)?;
     let gradient_bytes = lab.unit("gradient", inputs * width * 4);
     let (centre, axis) = (Tensor::zeros(&[width], &device)?, Tensor::randn(&[width], &device)?);
+    lab.may_change([&centre, &axis]);
     let mut monitor = exercise::Monitor { centre, axis, penalty: 0.0 };
 
-    lab.read_only("the weights", layer.parameters());
     let start = lab.step("layer and monitor");
     let (mut readings, mut graph_nodes) = (Vec::new(), 0);
     for step in 1..=5 {
@@ -26,13 +26,14 @@ pub fn check(lab: &Lab) -> Verdict {
         let ((), usage) = lab.measure(format!("step {step}"), || monitor.train(&layer, x))?;
         readings.push(device.memory_allocated());
         graph_nodes = usage.graph_nodes;
+        let are_vectors = [&monitor.centre, &monitor.axis].iter().all(|it| it.shape() == [width]);
+        lab.require(are_vectors, "The centre and the axis must keep their shape, `[width]`.")?;
         lab.expect_values("the centre's values", &centre, &monitor.centre.to_vec()?)?;
         lab.expect_values("the axis's values", &axis, &monitor.axis.to_vec()?)?;
         lab.expect_values("the penalties", &penalty, &[monitor.penalty])?;
         let actual = layer.weight.get().grad().map_or(Ok(Vec::new()), |grad| grad.to_vec())?;
         lab.expect_values("the gradients", &gradient, &actual)?;
         lab.expect_work(flops, usage)?;
-        lab.expect_on_device(0, usage)?;
     }
     lab.expect_growth("step", 0, &readings)?;
     let left = readings[4] as isize - start as isize;

@@ -17,15 +17,15 @@ pub fn check(lab: &Lab) -> Verdict {
 
     let log = Rc::new(RefCell::new(Vec::<f32>::new()));
     lab.read_only("the data", [&x, &y]);
-    let mut readings = vec![lab.step("data")];
+    let (mut readings, mut expected) = (vec![lab.step("data")], Vec::new());
     for rate in [0.01, 0.03, 0.1] {
         let (start, watch) = (device.rng_state(), device.watch());
-        let expected = gains(&x, &y, rate)?;
+        expected.extend(gains(&x, &y, rate)?);
         let flops = watch.flops();
         device.set_rng_state(start);
         let ((), usage) =
             lab.measure(format!("rate {rate}"), || exercise::trial(&x, &y, rate, &log))?;
-        lab.expect_values("the gains", &expected, &log.take())?;
+        lab.expect_values("the gains", &expected, &log.borrow())?;
         lab.expect_work(flops, usage)?;
         // The four gains may be worked out on the host.
         lab.expect_on_device(8 * (batch + inputs) * outputs, usage)?;

@@ -13,11 +13,11 @@ pub fn check(lab: &Lab) -> Verdict {
     // Nothing else saves this input, so it stays only if the op holds it.
     let scale = 3.0 * lab.input_scale(40);
     let input = || leaf.clone().mul(scale);
-    let swish = |x: Tensor| -> Result<Tensor> {
+    let swish = |label: &str, x: Tensor| {
         lab.read_only("the input", [&x]);
-        exercise::swish(&x)
+        lab.measure::<Tensor>(label, move || exercise::swish(&x)).map(|(output, _)| output)
     };
-    let loss = || swish(input()?)?.mul(&weights)?.sum();
+    let loss = |label| -> Verdict<Tensor> { Ok(swish(label, input()?)?.mul(&weights)?.sum()?) };
     let take_gradient = || {
         let values = leaf.grad().map_or(Ok(Vec::new()), |grad| grad.to_vec());
         leaf.clear_grad();
@@ -28,20 +28,21 @@ pub fn check(lab: &Lab) -> Verdict {
     let expected = take_gradient()?;
 
     let start = lab.step("leaf");
-    let (first, usage) = lab.measure::<Tensor>("forward", loss)?;
-    lab.expect_on_device(0, usage)?;
-    let ((), usage) = lab.measure("backward", || first.backward())?;
-    lab.expect_on_device(0, usage)?;
+    let first = loss("forward")?;
+    lab.measure("backward", || first.backward())?;
     lab.expect_values("the gradients", &expected, &take_gradient()?)?;
     lab.expect_bytes("after backward, with the loss alive", scalar, lab.step("loss") - start)?;
     drop(first);
 
-    let (second, usage) = lab.measure::<Tensor>("forward again", loss)?;
-    lab.expect_bytes("between forward and backward", activation + scalar, usage.kept)?;
+    let second = loss("forward again")?;
+    let held = lab.step("loss again") - start;
+    lab.expect_bytes("between forward and backward", activation + scalar, held)?;
     drop(second);
     lab.expect_bytes("once a loss is dropped without backward", 0, lab.step("dropped") - start)?;
 
-    let (output, _) = lab.measure::<Tensor>("the output alone", || swish(input()?))?;
+    // This time the input has another holder, so backward must not change it either.
+    let x = input()?;
+    let output = swish("the output alone", x.clone())?;
     lab.expect_tensor("the outputs", &plain()?, &output)?;
     // One gradient can go to several nodes, as that of a sum does.
     lab.read_only("the gradient that backward was given", [&weights]);

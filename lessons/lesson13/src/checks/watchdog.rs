@@ -18,6 +18,7 @@ pub fn check(lab: &Lab) -> Verdict {
         let _dataset = rows(64)?.named(fixed);
         let weight = nn::Parameter::new(rows(1)?)?;
         let mut sum = Tensor::zeros(&[], &device)?.named(total);
+        lab.may_change([&sum]);
         let (mut state, mut cache, mut entries, mut calls) = (None, None, Vec::new(), 0);
         let step = || {
             calls += 1;

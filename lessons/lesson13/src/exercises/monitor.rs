@@ -3,7 +3,7 @@
 //!
 //! Target: after each step, nothing is left but the gradients and the monitor's two vectors, on the
 //! device, and no graph piles up on the host. The gradients and all three fields stay the same. Do
-//! not change `x` in place.
+//! not change `x` in place. Gradients that the layer already has are added to.
 
 use vramlings_engine::prelude::*;
 

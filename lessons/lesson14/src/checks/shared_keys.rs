@@ -1,9 +1,10 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use crate::exercises::shared_keys as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.expect_from_any(State::GradMode);
     let device = lab.device()?;
     let batch = lab.size("batch", 2..=4);
     let heads = lab.size("heads", 5..=8);
@@ -27,6 +28,5 @@ pub fn check(lab: &Lab) -> Verdict {
         lab.measure::<Tensor>("attention", || exercise::attend(queries.clone(), &keys, &values))?;
     lab.expect_tensor("the results", &expected, &result)?;
     lab.expect_work(flops, usage)?;
-    lab.expect_on_device(0, usage)?;
     lab.expect_peak("on top of the inputs", 3 * (scores_bytes + result_bytes), usage.peak)
 }

@@ -23,7 +23,11 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_on_device(3 * rows * 1024, usage)?;
     lab.require(summaries.len() == originals.len(), "There must be three summaries, as before.")?;
     for (summary, original) in summaries.iter().zip(originals) {
-        lab.expect_tensor("the summaries", &original.clone().to(&device)?, summary)?;
+        lab.require(summary.device() == &device, "The summaries are not on the device.")?;
+        lab.require(
+            summary.shape() == original.shape() && summary.dtype() == original.dtype(),
+            "The work has changed: the summaries have another shape or type.",
+        )?;
         lab.expect_exactly("the summaries", &original.to_vec()?, &summary.to_vec()?)?;
     }
     Ok(())

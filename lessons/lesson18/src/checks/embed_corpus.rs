@@ -1,18 +1,23 @@
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict};
+use vramlings_harness::{Lab, State, Verdict};
 
 use crate::exercises::embed_corpus as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.expect_from_any(State::GradMode);
+    lab.expect_from_any(State::Frozen);
     let device = lab.device()?;
-    let count = lab.size("batches", 14..=18);
+    let count = lab.count("batches", 14..=18, &[1]);
     let largest = lab.size("documents in the largest batch", 24..=32);
     let features = lab.size("features", 4..=8);
     let width = lab.size("width", 40..=56);
     let batch_bytes = lab.unit("embeddings of the largest batch", largest * width * 4);
 
-    let encoder =
-        nn::Sequential::new().then(nn::Linear::new(features, width, &device)?).then(nn::Gelu);
+    // This dropout drops nothing. It gives the encoder a mode for `eval` to change.
+    let encoder = nn::Sequential::new()
+        .then(nn::Linear::new(features, width, &device)?)
+        .then(nn::Gelu)
+        .then(nn::Dropout::new(0.0));
     let (scale, mut batches) = (lab.input_scale(100_000), Vec::new());
     for number in 0..count {
         let documents = largest - (3 * number + 2) % 7;
@@ -22,7 +27,6 @@ pub fn check(lab: &Lab) -> Verdict {
     let expected = no_grad(|| encoder.forward(Tensor::cat(&batches, 0)?))?;
     let (flops, index_bytes) = (watch.flops(), lab.unit("index", expected.numel() * 4));
     lab.read_only("the batches", &batches);
-    lab.read_only("the weights", encoder.parameters());
     lab.step("encoder and batches");
 
     let (index, usage) =
@@ -31,7 +35,5 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_tensor("the embeddings", &expected, &index)?;
     lab.expect_bytes("afterwards, on top of the arguments", index_bytes, usage.kept)?;
     lab.require(!index.requires_grad(), "The index has a graph.")?;
-    lab.expect_trainable("encoder", &encoder.parameters())?;
-    lab.expect_on_device(0, usage)?;
     lab.expect_work(flops, usage)
 }

@@ -5,8 +5,8 @@ use crate::exercises::neighbours as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let batch = lab.size("batch", 8..=12);
-    let kinds = lab.size("kinds", 2..=4);
+    let batch = lab.count("batch", 8..=12, &[1]);
+    let kinds = lab.count("kinds", 2..=4, &[2, 1]);
     let junctions = lab.size("junctions", 64..=72);
     let width = lab.size("width", 2..=3);
     let shape = [batch, kinds, junctions, width];
@@ -37,6 +37,5 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_peak("of forward and backward", 10 * features_bytes, usage.peak)?;
     lab.expect_tensor("the outputs", &expected, &output)?;
     lab.expect_values("the gradients", &expected_gradient, &take_gradients(&leaves)?)?;
-    lab.expect_on_device(0, usage)?;
     lab.expect_work(flops, usage)
 }

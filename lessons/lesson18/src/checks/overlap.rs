@@ -12,8 +12,8 @@ static HAS_COUNTED_A_LARGE_SCAN: AtomicBool = AtomicBool::new(false);
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    // The number is odd, so equal parts leave some slices over.
-    let slices = lab.size_in_steps("slices", 41..=49, 2);
+    // Equal parts leave no slice over of 40, and always some of 41 or 47.
+    let slices = lab.count("slices", 41..=49, &[40, 41, 47]);
     let height = lab.size("height", 40..=44);
     let width = lab.size("width", 40..=44);
     let mask_bytes = lab.unit("mask", slices * height * width);
@@ -45,7 +45,9 @@ pub fn check(lab: &Lab) -> Verdict {
 
 fn check_a_large_scan(lab: &Lab, device: &Device) -> Verdict {
     let full = Tensor::full(&[SIDE; 3], 1.0, DType::Bool, device)?;
-    let (counts, _) = lab.measure::<[i64; 2]>("large scan", || exercise::overlap(&full, &full))?;
+    let (counts, usage) =
+        lab.measure::<[i64; 2]>("large scan", || exercise::overlap(&full, &full))?;
+    lab.expect_on_device(3 * SIDE * SIDE, usage)?;
     lab.require(
         counts == [full.numel() as i64; 2],
         format!(

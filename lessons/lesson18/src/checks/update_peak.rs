@@ -8,7 +8,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
     let words = lab.size_in_steps("words", 200..=400, 8);
     let width = lab.size_in_steps("width", 16..=48, 16);
-    let layers = lab.size("layers", 2..=5);
+    let layers = lab.count("layers", 2..=5, &[0]);
     let classes = lab.size_in_steps("classes", 8..=96, 8);
 
     let mut body = nn::Sequential::new();
@@ -23,6 +23,7 @@ pub fn check(lab: &Lab) -> Verdict {
         .then(body)
         .then(nn::Linear::without_bias(width, classes, &device)?);
     model.forward(Tensor::randint(words, &[4], &device)?)?.mean()?.backward()?;
+    lab.may_change(model.parameters());
     let before = lab.step("weights and gradients");
 
     let by_default = predicted!(exercise::default_peak(words, width, layers, classes));

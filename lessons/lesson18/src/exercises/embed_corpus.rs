@@ -3,7 +3,7 @@
 //!
 //! Target: the same index, on the device and with no graph, and nothing else stays allocated. On
 //! top of the encoder and the batches, the peak is at most the index plus four times the embeddings
-//! of the largest batch. The encoder stays trainable.
+//! of the largest batch. The encoder stays trainable, and in the mode that it came in.
 
 use vramlings_engine::prelude::*;
 

@@ -9,7 +9,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let atoms = lab.size_in_steps("atoms", 16..=80, 16);
     let width = lab.size_in_steps("width", 8..=32, 8);
     let hidden = lab.size_in_steps("hidden", 40..=88, 8);
-    let blocks = lab.size("blocks", 2..=5);
+    let blocks = lab.count("blocks", 2..=5, &[1]);
 
     let mut model = nn::Sequential::new();
     for _ in 0..blocks {

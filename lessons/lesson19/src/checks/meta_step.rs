@@ -8,8 +8,8 @@ pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
     let batch = lab.size("batch", 100..=140);
     let width = lab.size("width", 5..=7);
-    let steps = lab.size("steps", 9..=11);
-    let second_order_steps = lab.size("second_order_steps", 1..=3);
+    let steps = lab.count("steps", 9..=11, &[0, 1, 3]);
+    let second_order_steps = lab.count("second_order_steps", 1..=3, &[0, 1, 3, 0]);
     let activation_bytes = lab.unit("activation", batch * width * 4);
     let weight_bytes = lab.unit("weight", width * width * 4);
 
@@ -45,6 +45,5 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.require(start.grad().is_some(), "The outer gradient did not reach `start`.")?;
     lab.expect_bytes("afterwards, on top of the arguments", weight_bytes, usage.kept)?;
     lab.expect_values("the gradients", &expected_gradient, &take_gradients(&leaves)?)?;
-    lab.expect_on_device(0, usage)?;
     lab.expect_work(flops, usage)
 }

@@ -9,9 +9,15 @@ pub fn check(lab: &Lab) -> Verdict {
     let width = lab.size("width", 6..=10);
     let blocks = lab.size("blocks", 3..=4);
     let small_bytes = lab.unit("small activation", batch * width * 4);
-    lab.unit("large activation", batch * 4 * width * 4);
-    // Above every weight and small activation, and below the large activations.
-    let limit = lab.size("limit", batch * 2 * width..=batch * 3 * width);
+    let large_bytes = lab.unit("large activation", batch * 4 * width * 4);
+    // Usually above every weight and small activation, and below the large activations.
+    let (small, large) = (batch * width, batch * 4 * width);
+    let limit = lab.count("limit", 2 * small..=3 * small, &[small, large - 1, large, 0]);
+    let staying = match limit {
+        0 => small_bytes, // the output
+        _ if limit < large => blocks * small_bytes,
+        _ => blocks * (small_bytes + large_bytes),
+    };
 
     let mut model = nn::Sequential::new();
     for _ in 0..blocks {
@@ -35,10 +41,10 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.require(skipped.graph_nodes == 0, "The graph of a skipped batch is still alive.")?;
 
     let (output, usage) = lab.measure::<Tensor>("forward", forward)?;
-    lab.expect_bytes("after forward, on top of the arguments", blocks * small_bytes, usage.kept)?;
+    lab.expect_bytes("after forward, on top of the arguments", staying, usage.kept)?;
     lab.expect_tensor("the outputs", &expected, &output)?;
-    lab.expect_on_device(0, usage)?;
     lab.expect_work(flops, usage)?;
     lab.measure("backward", || output.pow(2.0)?.sum()?.backward())?;
-    lab.expect_values("the gradients", &expected_gradients, &take_gradients(&weights)?)
+    // The saved tensors have only been moved, so not a bit may differ.
+    lab.expect_exactly("the gradients", &expected_gradients, &take_gradients(&weights)?)
 }

@@ -1,10 +1,11 @@
 use vramlings_engine::autograd;
 use vramlings_engine::prelude::*;
-use vramlings_harness::{Lab, Verdict, rounded, take_gradients};
+use vramlings_harness::{Lab, State, Verdict, rounded, take_gradients};
 
 use crate::exercises::oscillator as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
+    lab.promise(State::Gradients);
     let device = lab.device()?;
     let points = lab.size("points", 130..=250);
     let hidden = lab.size("hidden", 8..=16);
@@ -26,8 +27,6 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.require(usage.graph_nodes == 0, "A graph is still alive after the call.")?;
     lab.expect_values("the losses", &[expected], &[loss])?;
     lab.expect_values("the gradients", &expected_gradients, &take_gradients(&weights)?)?;
-    lab.expect_trainable("model", &weights)?;
-    lab.expect_on_device(0, usage)?;
     // An answer may leave out the last backward's products for the gradient of the times.
     lab.expect_work(flops / 2, usage)
 }

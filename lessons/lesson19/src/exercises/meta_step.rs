@@ -5,7 +5,8 @@
 //!
 //! Target: the same outer loss, and that gradient in `start`, which has none before the call.
 //! Nothing else stays allocated, and the values of `start` are unchanged. On top of the arguments,
-//! the peak is at most four activations for each second-order step, plus eight.
+//! the peak is at most four activations for each second-order step, plus eight. Either count of
+//! steps may be 0.
 
 use vramlings_engine::autograd;
 use vramlings_engine::prelude::*;

@@ -4,7 +4,7 @@
 //!
 //! Target: the same output and gradients. Until backward, the large saved tensors are on the host,
 //! and the small ones stay on the device without being copied. When the output is dropped with no
-//! backward, nothing of that forward is left.
+//! backward, nothing of that forward is left. A saved tensor comes back exactly as it was.
 
 use vramlings_engine::prelude::*;
 use vramlings_engine::saved_tensors_hooks;

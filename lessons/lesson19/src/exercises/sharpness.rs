@@ -4,7 +4,8 @@
 //! yet memory grows with every round.
 //!
 //! Target: the same direction, and nothing else stays allocated. However many rounds there are, the
-//! peak is at most thirty activations on top of the arguments and the loss's own graph.
+//! peak is at most thirty activations on top of the arguments and the loss's own graph. A gradient
+//! that `weight` has already stays as it is. With no rounds, the result has the values of `start`.
 
 use vramlings_engine::autograd;
 use vramlings_engine::prelude::*;

@@ -58,17 +58,25 @@ pub fn check(lab: &Lab) -> Verdict {
         read: &|arguments, output| {
             Ok([vec![Plain::of(output)?], gradients_of(arguments)?, read_all(arguments)?].concat())
         },
+        works_in_place: false,
     };
     let outcome = job.run_on(ranks, lab, &device)?;
     lab.expect_peak("of forward and backward", 6 * matrix_bytes, outcome.usage.peak)?;
     for (rank, result) in outcome.results.iter().enumerate() {
         let (output, rest) = result.split_at(1);
         let (own_gradients, arguments) = rest.split_at(rest.len() - 2 * BLOCKS - 1);
-        expect_on_rank(lab, rank, "the outputs", &outputs[rank..=rank], output)?;
+        expect_on_rank(
+            lab,
+            Lab::expect_values,
+            rank,
+            "the outputs",
+            &outputs[rank..=rank],
+            output,
+        )?;
         let expected = shards_of(&gradients, rank, ranks);
-        expect_on_rank(lab, rank, "the gradients", &expected, own_gradients)?;
+        expect_on_rank(lab, Lab::expect_values, rank, "the gradients", &expected, own_gradients)?;
         let given = [shards_of(&weights, rank, ranks), vec![batches[rank].clone()]].concat();
-        expect_on_rank(lab, rank, "the caller's tensors", &given, arguments)?;
+        expect_on_rank(lab, Lab::expect_exactly, rank, "the caller's tensors", &given, arguments)?;
     }
     lab.expect_work(flops, outcome.usage)
 }

@@ -47,6 +47,8 @@ struct Job<'a, Output> {
     prepare: &'a Prepare<'a>,
     run: &'a Run<'a, Output>,
     read: &'a Read<'a, Output>,
+    /// Whether the task is to change the arguments.
+    works_in_place: bool,
 }
 
 /// What a job did. The measured rank's tensors stay alive, so that a failure can name holders.
@@ -64,6 +66,9 @@ impl<Output> Job<'_, Output> {
         let measured = lab.size("measured rank", 0..=ranks - 1);
         let own = |group: &Group| -> Verdict<Outcome<Output>> {
             let mut arguments = (self.prepare)(group, device)?;
+            if self.works_in_place {
+                lab.may_change(&arguments);
+            }
             lab.step("arguments");
             let (output, usage) =
                 lab.measure::<Output>("afterwards", || (self.run)(group, device, &mut arguments))?;
@@ -90,9 +95,13 @@ impl<Output> Job<'_, Output> {
     }
 }
 
+/// [`Lab::expect_values`], or [`Lab::expect_exactly`].
+type Compare = fn(&Lab, &str, &[f32], &[f32]) -> Verdict;
+
 /// `what` is a plural, such as "the gradients".
 fn expect_on_rank(
     lab: &Lab,
+    compare: Compare,
     rank: usize,
     what: &str,
     expected: &[Plain],
@@ -105,10 +114,7 @@ fn expect_on_rank(
         format!("On rank {rank}, {what} have the shapes {given:?}, and should have {wanted:?}."),
     )?;
     let what = format!("{what} of rank {rank}");
-    expected
-        .iter()
-        .zip(actual)
-        .try_for_each(|(a, b)| lab.expect_values(&what, &a.values, &b.values))
+    expected.iter().zip(actual).try_for_each(|(a, b)| compare(lab, &what, &a.values, &b.values))
 }
 
 fn read_all(tensors: &[Tensor]) -> Result<Vec<Plain>> {

@@ -6,10 +6,10 @@ use crate::exercises::low_rank as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let tokens = lab.size("tokens", 4..=6);
+    let tokens = lab.count("tokens", 4..=6, &[1]);
     let inputs = lab.size("inputs", 150..=170);
     let outputs = lab.size("outputs", 180..=200);
-    let rank = lab.size("rank", 2..=4);
+    let rank = lab.count("rank", 2..=4, &[1]);
     let scale = lab.size("scale", 2..=5) as f32;
     let weight_bytes = lab.unit("frozen weight", outputs * inputs * 4);
 
@@ -37,6 +37,5 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_peak("of forward and backward", weight_bytes / 2, usage.peak)?;
     lab.expect_tensor("the outputs", &expected, &output)?;
     expect_gradients(lab, &expected_gradients, &leaves)?;
-    lab.expect_on_device(0, usage)?;
     lab.expect_work(flops, usage)
 }

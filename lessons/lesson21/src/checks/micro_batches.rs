@@ -20,8 +20,10 @@ pub fn check(lab: &Lab) -> Verdict {
     let ids = Tensor::randint(vocabulary, &[batch, tokens], &device)?;
     let targets = labels_where(&[batch, tokens], vocabulary, &device, |position| {
         let (sequence, token) = (position / tokens, position % tokens);
-        let (prompt, padding) = (1 + sequence * 5 % 12, sequence % 3);
-        sequence != unanswered && (prompt..tokens - padding).contains(&token)
+        let (prompt, padding) = (sequence * 5 % 12, sequence % 3);
+        // The fourth answer is a single token.
+        let end = if sequence == 3 { prompt + 1 } else { tokens - padding };
+        sequence != unanswered && (prompt..end).contains(&token)
     })?;
     let logits = model.forward(ids.clone())?.flatten(0, 1)?;
     let expected = logits.cross_entropy(targets.clone().flatten(0, 1)?)?;

@@ -8,9 +8,10 @@ const WIDTH: usize = 4;
 
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device()?;
-    let tokens = lab.size("tokens", 130..=170);
+    // Most sizes of a chunk leave no token over of 160, and one of 161.
+    let tokens = lab.count("tokens", 130..=170, &[130, 160, 161]);
     let vocabulary = lab.size("vocabulary", 130..=170);
-    let prompt = lab.size("tokens of the prompt", 25..=35);
+    let prompt = lab.count("tokens of the prompt", 25..=35, &[0]);
     let logit_bytes = lab.unit("tensor of all the logits", tokens * vocabulary * 4);
 
     let random = |rows: usize, columns: usize| Tensor::randn(&[rows, columns], &device);
@@ -19,7 +20,7 @@ pub fn check(lab: &Lab) -> Verdict {
     let head = random(vocabulary, WIDTH)?.requires_grad_()?;
     let teacher_hidden = random(tokens, 2 * WIDTH)?.mul(scale)?;
     let teacher_head = random(vocabulary, 2 * WIDTH)?;
-    let counts = |token: usize| token >= prompt && !token.is_multiple_of(11);
+    let counts = |token: usize| token >= prompt && token % 11 != 10;
     let labels = labels_where(&[tokens], vocabulary, &device, counts)?;
     let (counted, leaves) = ((0..tokens).filter(|&token| counts(token)).count(), [&hidden, &head]);
     let leaves = leaves.map(Tensor::clone);

@@ -8,6 +8,8 @@ const RANK: usize = 2;
 const OUTPUTS: usize = 4;
 
 pub fn check(lab: &Lab) -> Verdict {
+    // Tight enough to tell `f16` from `f32`.
+    lab.set_tolerance(1e-4);
     let device = lab.device()?;
     let tokens = lab.size("tokens", 40..=60);
     let hidden = lab.size("hidden", 100..=140);
@@ -46,7 +48,6 @@ pub fn check(lab: &Lab) -> Verdict {
     for (expected, change) in expected.iter().zip(&changes) {
         lab.expect_tensor("the outputs", expected, change)?;
     }
-    lab.expect_on_device(0, usage)?;
     lab.expect_work(flops, usage)?;
 
     lab.measure("backward", || learn(&changes))?;

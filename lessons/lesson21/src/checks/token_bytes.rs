@@ -10,7 +10,7 @@ const TOKENS: usize = 2048;
 pub fn check(lab: &Lab) -> Verdict {
     let device = lab.device_with(|builder| builder.backend(Backend::Dry).capacity(80 * GIB))?;
     let hidden = lab.size_in_steps("hidden", 1024..=3072, 1024);
-    let blocks = lab.size("blocks", 4..=12);
+    let blocks = lab.count("blocks", 4..=12, &[1]);
     let vocabulary = lab.size_or_hidden("vocabulary", 32_768..=131_072, 131_584..=262_144, 512);
 
     let bf16 = |shape: &[usize]| Tensor::empty(shape, DType::Bf16, &device)?.requires_grad_();

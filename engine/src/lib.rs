@@ -61,6 +61,6 @@ pub mod prelude {
     pub use crate::optim::{self, Optimizer};
     pub use crate::{
         Backend, BackwardOptions, DType, Detached, Device, Error, ErrorKind, GIB, KIB, MIB, Result,
-        Tensor, no_grad, set_grad_enabled,
+        Tensor, is_grad_enabled, no_grad, set_grad_enabled,
     };
 }

@@ -123,13 +123,18 @@ fn largest_holding(picture: &str) -> Option<String> {
 
 #[test]
 fn the_largest_holder_of_each_picture_has_a_name() {
-    let entries = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    // A handout may have no pictures.
+    let entries =
+        |folder: &Path| fs::read_dir(folder).into_iter().flatten().map(|it| it.unwrap().path());
     let book = Path::new(env!("CARGO_MANIFEST_DIR")).join("../pictures");
     let files = entries(&book).filter(|path| path.is_dir()).flat_map(|lesson| entries(&lesson));
+    let files =
+        Vec::from_iter(files.filter(|file| file.extension().is_some_and(|it| it == "html")));
     let holdings: Vec<_> = files
-        .filter_map(|file| Some((largest_holding(&fs::read_to_string(&file).ok()?)?, file)))
+        .iter()
+        .filter_map(|file| Some((largest_holding(&fs::read_to_string(file).ok()?)?, file)))
         .collect();
-    assert!(holdings.len() > 100, "only {} pictures have a holder", holdings.len());
+    assert!(2 * holdings.len() >= files.len(), "only {} pictures have a holder", holdings.len());
     let has_no_name =
         |text: &str| text.contains(" handle from ") || text.contains(" handles from ");
     let unnamed: Vec<_> = holdings.iter().filter(|(text, _)| has_no_name(text)).collect();

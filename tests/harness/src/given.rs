@@ -25,6 +25,8 @@ pub(crate) static CENSUS: LazyLock<Census> =
 pub(crate) struct Declared {
     /// With its name, or `None` for one that may change.
     storages: BTreeMap<usize, (Changes, Option<&'static str>)>,
+    /// Those that were named during the running call, as by a loader that the answer drives.
+    recent: Vec<usize>,
     /// What the answer has made, by its `id`.
     own: BTreeMap<usize, Held>,
 }
@@ -56,7 +58,8 @@ impl Lab {
     }
 
     /// Names tensors, such as "the targets", for the failure of an answer that overwrites them. It
-    /// also ends a [`may_change`](Self::may_change). Neither holds a handle.
+    /// also ends a [`may_change`](Self::may_change). Neither holds a handle. A tensor that the
+    /// check makes during a call, as in a loader, is compared only if it is named.
     pub fn read_only(
         &self,
         name: &'static str,
@@ -72,7 +75,9 @@ impl Lab {
     ) {
         let all = tensors.into_iter().map(|tensor| tensor.borrow().watch_changes());
         let all = Vec::from_iter(all.map(|it| (it.storage_id(), (it, name))));
-        self.declared.borrow_mut().storages.extend(all);
+        let mut declared = self.declared.borrow_mut();
+        declared.recent.extend(all.iter().map(|(id, _)| *id));
+        declared.storages.extend(all);
     }
 
     /// Each tensor that the answer did not make, with its name unless it may change.
@@ -96,6 +101,7 @@ impl Lab {
     }
 
     pub(crate) fn before(&self) -> Before {
+        self.declared.borrow_mut().recent.clear();
         let note = |(held, tensor, name): (Held, Tensor, Option<String>)| {
             let is_copied =
                 held.is_of_a_module && name.is_some() && tensor.numel() <= MAX_COPIED_VALUES;
@@ -140,6 +146,9 @@ impl Lab {
         )?;
         before.tensors.iter().try_for_each(Given::expect_its_values)?;
         replaced?;
+        for (changes, name) in declared.recent.iter().map(|id| &declared.storages[id]) {
+            name.map_or(Ok(()), |name| expect_unchanged(name, changes))?;
+        }
         for (mode, was_training) in &before.modes {
             let [came, left] =
                 if *was_training { ["training", "eval"] } else { ["eval", "training"] };
@@ -187,15 +196,17 @@ impl Before {
 
 impl Given {
     fn expect_its_values(&self) -> Verdict {
-        let (Some(name), Some((op, line))) = (&self.name, self.changes.latest()) else {
-            return Ok(());
-        };
-        let now = self.values.as_ref().and_then(|_| CENSUS.values(&self.held.get()?));
-        if now.is_some() && now == self.values {
-            return Ok(());
-        }
-        let place = format!("{op} at {}:{}", source::portable(line.file()), line.line());
-        let headline = format!("The code overwrote {name}, which its caller may still need.");
-        Err(Failure::new(headline).row("where", place))
+        let Some(name) = &self.name else { return Ok(()) };
+        expect_unchanged(name, &self.changes).or_else(|failure| {
+            let now = self.values.as_ref().and_then(|_| CENSUS.values(&self.held.get()?));
+            if now.is_some() && now == self.values { Ok(()) } else { Err(failure) }
+        })
     }
+}
+
+fn expect_unchanged(name: &str, changes: &Changes) -> Verdict {
+    let Some((op, line)) = changes.latest() else { return Ok(()) };
+    let place = format!("{op} at {}:{}", source::portable(line.file()), line.line());
+    let headline = format!("The code overwrote {name}, which its caller may still need.");
+    Err(Failure::new(headline).row("where", place))
 }

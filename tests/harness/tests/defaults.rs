@@ -98,6 +98,17 @@ fn a_check_declares_what_its_task_promises_and_allows() {
 }
 
 #[test]
+fn a_tensor_that_is_loaded_during_the_call_is_compared_once_it_is_named() {
+    fn loads(lab: &Lab, answer: fn(Tensor) -> Result<()>) -> Verdict {
+        let device = lab.device()?;
+        let load = || Tensor::ones(&[2], &device).inspect(|it| lab.read_only("the batch", [it]));
+        lab.measure("the call", || answer(load()?)).map(drop)
+    }
+    assert!(passes(|lab| loads(lab, |batch| batch.relu().map(drop))));
+    assert!(!passes(|lab| loads(lab, |mut batch| batch.relu_().map(drop))));
+}
+
+#[test]
 fn an_answer_may_change_what_it_made_in_an_earlier_call() {
     assert!(passes(|lab| {
         let device = lab.device()?;

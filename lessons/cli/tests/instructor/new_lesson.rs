@@ -45,14 +45,14 @@ fn a_new_lesson_is_handed_out_without_its_solution() {
         ["solutions", "lessons"].map(|it| course.root.join(it).join(EXERCISE)).into();
     let untouched = read(&starter);
     write(&starter, read(&solution));
-    course.run(&["handout", "out"], 0);
+    course.run(&["handout", "out", "--lessons", "60"], 0);
     let out = course.root.join("out");
     assert_eq!(read(out.join("lessons").join(EXERCISE)), untouched);
     assert!(read(out.join("book/src/SUMMARY.md")).contains("(lessons/60.md)"));
     assert!(!read(out.join("book/src/lessons/60.md")).contains("Solution"));
 
     write(course.root.join("lessons/lesson60/src/notes.rs"), read(&solution).replace("    ", "\t"));
-    let told = course.run(&["handout", "again"], 2);
+    let told = course.run(&["handout", "again", "--lessons", "60"], 2);
     assert!(told.contains("lessons/lesson60/src/notes.rs holds the code of"), "{told}");
     assert!(!course.root.join("again").exists());
 }

@@ -1,7 +1,7 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use super::{expect_added, take_gradients};
+use super::take_gradients;
 use crate::exercises::whole_song as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
@@ -41,7 +41,7 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_bytes("afterwards, on top of the model and the song", model_bytes, usage.kept)?;
 
     let weights = [lstm.parameters(), start.to_vec()].concat();
-    expect_added(lab, &weights, &expected.concat(), train)
+    lab.expect_added(&weights, &expected.concat(), train).map(drop)
 }
 
 /// The right gradients, with no regard for memory.

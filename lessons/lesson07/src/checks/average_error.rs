@@ -1,7 +1,7 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use super::{expect_added, expect_rng_state, take_gradients, with_dropout};
+use super::{expect_rng_state, take_gradients, with_dropout};
 use crate::exercises::average_error as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
@@ -62,5 +62,5 @@ pub fn check(lab: &Lab) -> Verdict {
 
     device.set_rng_state(start);
     let weights = [encoder.parameters(), decoder.parameters()].concat();
-    expect_added(lab, &weights, &expected.concat(), train).map(drop)
+    lab.expect_added(&weights, &expected.concat(), train).map(drop)
 }

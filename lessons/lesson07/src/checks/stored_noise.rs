@@ -1,7 +1,7 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use super::{expect_added, expect_rng_state, take_gradients};
+use super::{expect_rng_state, take_gradients};
 use crate::exercises::stored_noise as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
@@ -36,5 +36,5 @@ pub fn check(lab: &Lab) -> Verdict {
     lab.expect_bytes("afterwards, on top of the scene and the photo", photo_bytes, usage.kept)?;
 
     device.set_rng_state(start);
-    lab.expect_on_device(on_the_host, expect_added(lab, &scene, &expected, fit)?)
+    lab.expect_on_device(on_the_host, lab.expect_added(&scene, &expected, fit)?)
 }

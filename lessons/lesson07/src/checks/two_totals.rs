@@ -1,7 +1,7 @@
 use vramlings_engine::prelude::*;
 use vramlings_harness::{Lab, Verdict};
 
-use super::{expect_added, expect_rng_state, take_gradients, with_dropout};
+use super::{expect_rng_state, take_gradients, with_dropout};
 use crate::exercises::two_totals as exercise;
 
 pub fn check(lab: &Lab) -> Verdict {
@@ -41,7 +41,7 @@ pub fn check(lab: &Lab) -> Verdict {
     )?;
 
     device.set_rng_state(start);
-    lab.expect_on_device(on_the_host, expect_added(lab, &model.parameters(), &expected, train)?)
+    lab.expect_on_device(on_the_host, lab.expect_added(&model.parameters(), &expected, train)?)
 }
 
 fn plain_step(model: &nn::Sequential, x: &Tensor, truth: &Tensor, passes: usize) -> Result<f32> {

@@ -64,6 +64,7 @@ pub fn check(lab: &Lab) -> Verdict {
     device.manual_seed(seed);
     lab.may_change(model.parameters());
     lab.allow_change(State::TrainingMode);
+    lab.allow_change(State::Gradients);
     lab.read_only("the pretrained weights", pretrained.iter().map(|(_, weight)| weight));
     lab.read_only(
         "a batch",

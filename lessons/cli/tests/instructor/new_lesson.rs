@@ -39,6 +39,20 @@ fn a_new_lesson_passes_verify_and_is_graded() {
 }
 
 #[test]
+#[ignore = "builds crates"]
+fn only_the_mutants_that_pass_are_listed() {
+    let course = course_with_lesson_60();
+    let solution = course.root.join("solutions").join(EXERCISE);
+    write(&solution, read(&solution).replace("no_grad(", "drop(weights.clone()); no_grad("));
+    let told = course.run(&["verify", "60", "--mutants", "--seeds", "1"], 0);
+    assert!(told.contains("lesson60 glance: 1 of "), "{told}");
+    assert!(
+        told.contains("`drop(weights.clone());` is dropped") && !told.contains("127"),
+        "{told}"
+    );
+}
+
+#[test]
 fn a_new_lesson_is_handed_out_without_its_solution() {
     let course = course_with_lesson_60();
     let (solution, starter) =

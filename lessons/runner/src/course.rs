@@ -87,6 +87,10 @@ impl Lesson {
         self.folder.join(format!("src/exercises/{exercise}.rs"))
     }
 
+    pub fn reference_file(&self, exercise: &str) -> PathBuf {
+        self.solutions.join(format!("src/exercises/{exercise}.rs"))
+    }
+
     /// The lesson's own code, without `main.rs` and the exercises, by path from its `src/`.
     pub fn sources(&self) -> Result<Sources> {
         let wanted =

@@ -200,9 +200,7 @@ impl Verifier<'_> {
         text: &str,
         folder: &Workdir,
     ) -> Result<Result<Program<'_>, Rejection>> {
-        let sibling = &|name: &str| {
-            text::read(&lesson.solutions.join(format!("src/exercises/{name}.rs"))).ok()
-        };
+        let sibling = &|name: &str| text::read(&lesson.reference_file(name)).ok();
         self.builder.build(build::Answer { lesson, exercise, text, sibling }, folder.path())
     }
 }

@@ -1,6 +1,7 @@
 //! What a failed check says.
 
 use std::fmt;
+use std::panic::Location;
 
 use colored::Colorize;
 use vramlings_engine::{Error, ErrorKind};
@@ -82,16 +83,19 @@ impl Failure {
     }
 }
 
+/// Such as `mul_ at src/main.rs:9`.
+pub(crate) fn op_at(op: &str, line: &Location) -> String {
+    format!("{op} at {}:{}", source::portable(line.file()), line.line())
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Failure {
         let headline = match error.kind() {
             ErrorKind::OutOfMemory => "The device ran out of memory.",
             _ => "An op returned an error.",
         };
-        let (file, line) = (source::portable(error.location().file()), error.location().line());
-        let place = format!("{} at {file}:{line}", error.op());
         Failure::new(headline)
-            .row("where", place)
+            .row("where", op_at(error.op(), error.location()))
             .row("cause", error.message())
             .held_by(error.holders().map(Into::into))
     }

@@ -10,8 +10,8 @@ use std::sync::LazyLock;
 
 use vramlings_engine::nn::Mode;
 use vramlings_engine::{Census, Changes, Held, Tensor, is_grad_enabled};
-use vramlings_trace::source;
 
+use crate::failure::op_at;
 use crate::{Failure, Lab, State, Verdict};
 
 /// A larger weight is not copied, so it counts as changed even if its values were put back.
@@ -91,8 +91,7 @@ impl Lab {
                 None if held.is_of_a_module => Some("the model's weights or buffers".into()),
                 None => {
                     let (op, line) = held.made_by;
-                    let place = format!("{}:{}", source::portable(line.file()), line.line());
-                    Some(format!("the tensor from `{op}` at {place}"))
+                    Some(format!("the tensor from {}", op_at(&format!("`{op}`"), line)))
                 }
             };
             Some((held, tensor, name))
@@ -206,7 +205,6 @@ impl Given {
 
 fn expect_unchanged(name: &str, changes: &Changes) -> Verdict {
     let Some((op, line)) = changes.latest() else { return Ok(()) };
-    let place = format!("{op} at {}:{}", source::portable(line.file()), line.line());
     let headline = format!("The code overwrote {name}, which its caller may still need.");
-    Err(Failure::new(headline).row("where", place))
+    Err(Failure::new(headline).row("where", op_at(op, line)))
 }

@@ -7,6 +7,8 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use vramlings_trace::source;
+
 /// Source files as the compiler read them.
 #[doc(hidden)]
 pub struct BuiltFrom {
@@ -20,7 +22,7 @@ impl BuiltFrom {
     pub(crate) fn ensure_current(&self) -> Result<(), String> {
         // Away from cargo, as on a machine that has only the program, there is nothing to compare.
         let Some(package) = std::env::var_os("CARGO_MANIFEST_DIR") else { return Ok(()) };
-        let beside = PathBuf::from(self.beside.replace('\\', "/"));
+        let beside = PathBuf::from(source::portable(self.beside));
         let Some(root) = Path::new(&package).ancestors().find(|it| it.join(&beside).exists())
         else {
             return Ok(());

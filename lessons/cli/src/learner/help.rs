@@ -30,7 +30,7 @@ pub fn next_hint(study: &mut Study, task: Task) -> Result<String> {
 
 pub fn solution(study: &Study, task: Task) -> Result<String> {
     let (file, name) = (study.file(task), &study.exercise(task).name);
-    let reference = study.lesson(task).solutions.join(format!("src/exercises/{name}.rs"));
+    let reference = study.lesson(task).reference_file(name);
     if !reference.exists() {
         return Ok(format!(
             "This course was handed out without a solution to {}. Try `vramlings hint`.\n",

@@ -91,14 +91,15 @@ impl Diagnostics {
     }
 
     pub fn rejection(&self, finished: &Finished) -> Option<Rejection> {
+        if finished.succeeded && self.errors.is_empty() {
+            return None;
+        }
         let all = self.errors.iter().map(|error| &error.rendered).chain([&self.rest]);
         let text: String = all.flat_map(|text| text.chars()).take(MAX_CHARACTERS).collect();
         let mistakes = format!("{DOES_NOT_COMPILE}\n\n{}", text.trim());
         let lacks_a_library =
             self.errors.iter().any(|it| it.is_one_of(&OF_A_LIBRARY) && it.line_in_answer.is_none());
-        Some(if finished.succeeded && self.errors.is_empty() {
-            return None;
-        } else if let Some(overrun) = &finished.overrun {
+        Some(if let Some(overrun) = &finished.overrun {
             Rejection::Stopped(format!("The compiler was stopped: it {overrun}."))
         } else if text.trim().is_empty() {
             Rejection::Stopped("The compiler was killed.".into())

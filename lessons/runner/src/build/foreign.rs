@@ -25,9 +25,10 @@ pub(super) fn assembly(layout: &Layout) -> Option<Rejection> {
 /// `list` is the compiler's list of dependencies: make's rules for the outputs, then a line for each
 /// file and each variable. The message names none of them, as a name can be made from a file's text.
 pub(super) fn in_list(list: &str, folder: &Path) -> Option<Rejection> {
-    let own = folder.join("lessons").canonicalize().ok()?;
+    let own = folder.join("lessons").canonicalize();
     let is_own = |path: &str| {
-        folder.join(path.replace("\\ ", " ")).canonicalize().is_ok_and(|it| it.starts_with(&own))
+        let path = folder.join(path.replace("\\ ", " ")).canonicalize();
+        path.is_ok_and(|path| own.as_ref().is_ok_and(|own| path.starts_with(own)))
     };
     for line in list.lines().filter(|line| !line.is_empty() && !line.starts_with("answer")) {
         match line.strip_prefix("# env-dep:") {

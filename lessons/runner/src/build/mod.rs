@@ -100,7 +100,7 @@ impl<'a> Builder<'a> {
             if let Some(refusal) = foreign::assembly(&layout) {
                 return Ok(Err(refusal));
             }
-            let finished = self.compile(&layout, folder, &path)?;
+            let finished = self.compile(&layout, folder)?;
             let said = Diagnostics::parse(&finished.output, &layout, self.purpose == Purpose::Lint);
             let refusal = match fs::read_to_string(folder.join(DEPENDENCIES)) {
                 _ if said.was_denied_a_file() => foreign::another_file(),
@@ -121,7 +121,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn compile(&self, layout: &Layout, folder: &Path, program: &Path) -> Result<Finished> {
+    fn compile(&self, layout: &Layout, folder: &Path) -> Result<Finished> {
         let _ = fs::remove_file(folder.join(DEPENDENCIES));
         if folder.join("lessons").exists() {
             let emptied = fs::remove_dir_all(folder.join("lessons"));
@@ -150,8 +150,6 @@ impl<'a> Builder<'a> {
             .env_remove("RUSTC_BOOTSTRAP")
             .env("TMPDIR", folder)
             .current_dir(folder);
-        // An earlier build's program must not outlive a failure.
-        let _ = fs::remove_file(program);
         self.limits.run(rustc, "", &Access { toolchain: self.toolchain, folder, may_write: true })
     }
 }
